@@ -1,0 +1,1 @@
+"""Community-distributed matrix factorisation."""

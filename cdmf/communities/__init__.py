@@ -1,0 +1,1 @@
+"""Pearson network, spanning tree, Louvain, placement and compensation."""

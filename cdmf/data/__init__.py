@@ -1,0 +1,1 @@
+"""Reading ratings and items, and holding them under dense codes."""

@@ -1,0 +1,1 @@
+"""The estimator, the questions that it answers, and its saved form."""

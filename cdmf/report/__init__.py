@@ -1,0 +1,1 @@
+"""Inspecting a model: tables, figures and the HTML page."""

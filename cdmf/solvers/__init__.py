@@ -1,0 +1,1 @@
+"""The learning methods, and the predictors that they produce."""

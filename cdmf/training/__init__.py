@@ -1,0 +1,1 @@
+"""Workers, the engines that host them, and the training loop."""
