@@ -1,0 +1,61 @@
+"""Read a source that may have several parts into one DataFrame."""
+
+import dataclasses
+import logging
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from cdmf.data.read_options import ReadOptions
+from cdmf.data.reading.files import blaming, data_files
+from cdmf.data.reading.formats import file_sheet, memory_sheet
+from cdmf.data.reading.sheet import NoRowsError, Sheet
+from cdmf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+Interpreter = Callable[[Sheet, ReadOptions], tuple[pd.DataFrame, str]]
+"""Gives a sheet's table, and which columns it took."""
+
+
+def read_parts(
+    source: Any, usual_names: re.Pattern, interpret: Interpreter, options: ReadOptions
+) -> pd.DataFrame:
+    if not isinstance(source, str | os.PathLike):
+        table, taken = interpret(sheet := memory_sheet(source), options)
+        if sheet.header != list(table.columns):
+            log.info("Read %s: %s.", sheet.name, taken)
+        return table
+    files = data_files(source, usual_names)
+    tables, header = [], None
+    for file in files:
+        with blaming(file.name):
+            try:
+                sheet = file_sheet(file, options)
+            except NoRowsError:
+                if len(files) == 1:
+                    raise
+                continue
+            if not tables:
+                header = sheet.header
+            elif sheet.header is None and header and len(header) == sheet.width:
+                sheet = dataclasses.replace(sheet, header=header)  # One file, cut in pieces.
+            elif set(sheet.header or []) != set(header or []) and ".json" not in file.name:
+                raise InputError(f"{file.name} has other columns than {files[0].name}.")
+            table, taken = interpret(sheet, options)
+            tables.append(table)
+    if not tables:
+        raise NoRowsError(str(source))
+    name = sheet.name if len(files) == 1 else f"{len(files)} files of {source}"
+    log.info("Read %s: %s.", name, taken)
+    return tables[0] if len(tables) == 1 else _joined(tables)
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    for ids in tables[0].columns.intersection(["user", "item"]):
+        if len({table[ids].dtype for table in tables}) > 1:
+            tables = [table.astype({ids: "str"}) for table in tables]
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,85 @@
+"""Turn a sheet's columns into values, and skip or refuse the rows that have none."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cdmf.data.read_options import ReadOptions
+from cdmf.data.reading.cells import as_ids, as_numbers, as_series, as_text
+from cdmf.data.reading.sheet import Column, NoRowsError, Sheet
+from cdmf.data.reading.times import as_seconds
+from cdmf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_FAULTS = {
+    "user": "is empty, and a user id is needed",
+    "item": "is empty, and an item id is needed",
+    "rating": "holds {!r}, which is not a finite number (--missing names a value for 'not rated')",
+    "timestamp": "holds {!r}, which is not a time (see --date-format and --timestamp-column none)",
+}
+
+
+def good_rows(
+    sheet: Sheet, columns: Mapping[str, int], cells: Mapping[str, Column], options: ReadOptions
+) -> pd.DataFrame:
+    """The table of the roles in `cells`, which were loaded from `columns` of the sheet."""
+    values = {role: _values(sheet, columns, role, cells[role], options) for role in cells}
+    table = pd.DataFrame(values, copy=False)
+    faults = {role: _faulty(role, table[role]) for role in _FAULTS if role in table}
+    unrated = _unrated(table, cells, options)
+    if not unrated.any() and not any(fault.any() for fault in faults.values()):
+        return table
+
+    blank = table.isna().all(axis=1).to_numpy()
+    bad = np.logical_or.reduce(list(faults.values())) & ~unrated & ~blank
+    if bad.any():
+        row = int(bad.argmax())
+        role = next(role for role in faults if faults[role][row])
+        fault = _FAULTS[role].format(str(as_series(cells[role][row : row + 1]).iloc[0])[:80])
+        message = f"{sheet.name}, {sheet.place(row)}: {sheet.label(columns[role])} {fault}."
+        if not options.skip_bad_rows:
+            raise InputError(f"{message} Correct it, or pass --skip-bad-rows.")
+        log.warning("Skipped %s bad row(s). The first: %s", f"{bad.sum():,}", message)
+    if count := (unrated & ~blank).sum():
+        log.info("%s: skipped %s row(s) without a rating.", sheet.name, f"{count:,}")
+    kept = ~(bad | unrated | blank)
+    if not kept.any():
+        raise NoRowsError(sheet.name)
+    table = table[kept].reset_index(drop=True)
+    for role in table.columns.intersection(["user", "item"]):
+        if not isinstance(cells[role], pd.Series):  # The ids that remain may all be integers.
+            table[role] = as_ids(cells[role].filter(kept))
+    return table
+
+
+def _values(
+    sheet: Sheet, columns: Mapping[str, int], role: str, cells: Column, options: ReadOptions
+) -> pd.Series:
+    if role == "timestamp":
+        where = f"{sheet.name}, {sheet.label(columns[role])}"
+        return as_seconds(cells, where, options.date_format)
+    if role == "rating":
+        return as_numbers(cells)
+    return as_ids(cells) if role in ("user", "item") else as_series(cells)
+
+
+def _faulty(role: str, values: pd.Series) -> np.ndarray:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu":
+        return np.zeros(len(values), bool)
+    return values.isna().to_numpy() if role in ("user", "item") else np.isinf(values.to_numpy())
+
+
+def _unrated(table: pd.DataFrame, cells: Mapping[str, Column], options: ReadOptions) -> np.ndarray:
+    if "rating" not in table:
+        return np.zeros(len(table), bool)
+    ratings = table["rating"].to_numpy()
+    unrated = np.isnan(ratings)
+    if options.missing is not None:
+        number = float(as_numbers(pd.Series([options.missing]))[0])
+        if np.isfinite(number):
+            return unrated | (ratings == number)
+        return unrated | (as_text(cells["rating"]) == options.missing.strip()).to_numpy()
+    return unrated
