@@ -43,7 +43,7 @@ class Options:
             object.__setattr__(self, name, checked)
 
     @classmethod
-    def declared(cls) -> list[tuple[str, type, Any, Rule]]:
+    def declared(cls) -> list[tuple[str, Any, Any, Rule]]:
         """Each setting's name, type, default and rule."""
         return [
             (f.name, (*typing.get_args(f.type), f.type)[0], f.default, f.metadata["rule"])

@@ -34,10 +34,13 @@ def table(rows: int, columns: int) -> np.ndarray:
     return buffer[start : start + rows * padded].reshape(rows, padded)
 
 
-def as_table(values: np.ndarray) -> np.ndarray:
-    """A padded, aligned and writable copy."""
+def as_table(values: np.ndarray, row_weights: np.ndarray | None = None) -> np.ndarray:
+    """A padded, aligned and writable copy, its rows perhaps weighted."""
     copy = table(*values.shape)
-    copy[:, : values.shape[1]] = values
+    if row_weights is None:
+        copy[:, : values.shape[1]] = values
+    else:
+        np.multiply(values, row_weights.astype(np.float32)[:, None], out=copy[:, : values.shape[1]])
     return copy
 
 

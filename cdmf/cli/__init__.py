@@ -1,1 +1,1 @@
-"""One module a command: parsing and printing only."""
+"""The command line: parsing and printing only."""

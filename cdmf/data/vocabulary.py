@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cdmf.errors import InputError
+from cdmf.records import Record
 
 
 def spelled(ids: Any) -> pd.Index:
@@ -40,7 +41,7 @@ def canonical_ids(ids: Any) -> pd.Index:
 
 
 @dataclasses.dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Record):
     """Distinct ids as they were given. An id's code is its position; `unknown` follows the last."""
 
     ids: pd.Index
@@ -70,6 +71,16 @@ class Vocabulary:
             arrival, distinct = _factorize(index)
             codes = self._spellings.get_indexer(spelled(distinct))[arrival]
         return np.where(codes < 0, self.unknown, codes).astype(np.int32)
+
+    def extended(self, values: Any) -> Self:
+        """With the new ids among `values` added at the end, so that existing codes still hold."""
+        index = pd.Index(values)
+        new = index[self.lookup(index) == self.unknown]
+        if new.empty:
+            return self
+        ids = type(self).encode(new)[0].ids
+        ids = spelled(ids) if self.ids.dtype == "str" else canonical_ids(ids)
+        return type(self)(self.ids.append(ids))
 
     @cached_property
     def _spellings(self) -> pd.Index:

@@ -1,0 +1,3 @@
+from cdmf.cli.main import main
+
+main(prog_name="cdmf")

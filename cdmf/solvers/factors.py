@@ -1,0 +1,74 @@
+"""The predictor of every factorising solver."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+
+from cdmf.compiled import kernel
+from cdmf.solvers.base import Predictor, Problem
+from cdmf.threads import spans, thread_map
+
+
+@dataclasses.dataclass(frozen=True)
+class Factors(Predictor):
+    """score = user bias + item bias + user factors . item factors
+
+    All float32 and C-ordered; the last rows are the unknown user's and item's.
+    """
+
+    user_factors: np.ndarray
+    item_factors: np.ndarray
+    user_biases: np.ndarray
+    item_biases: np.ndarray
+    # Where a prior was learned: features @ prior gives the expected factors, then the bias.
+    user_prior: np.ndarray | None = None
+    item_prior: np.ndarray | None = None
+    # Where a solver has no opinion of some rows: masks of them, and the score that they get.
+    blank_users: np.ndarray | None = None
+    blank_items: np.ndarray | None = None
+    blank_score: float = 0.0
+
+    @classmethod
+    def of(cls, users: np.ndarray, items: np.ndarray) -> Self:
+        """From rows of factors that end with the bias."""
+        return cls(
+            user_factors=users[:, :-1].copy(),
+            item_factors=items[:, :-1].copy(),
+            user_biases=users[:, -1].copy(),
+            item_biases=items[:, -1].copy(),
+        )
+
+    def blank_where_unrated(self, problem: Problem) -> Self:
+        """A copy that predicts the mean for users and items without ratings."""
+        return dataclasses.replace(
+            self,
+            blank_users=problem.user_counts == 0,
+            blank_items=problem.item_counts == 0,
+            blank_score=problem.scale.mean_score,
+        )
+
+    def scores(self, users: np.ndarray, items: np.ndarray, threads: int = 1) -> np.ndarray:
+        scores = np.empty(len(users), np.float32)
+
+        def multiply(span: slice) -> None:
+            _dots(self.user_factors, self.item_factors, users[span], items[span], scores[span])
+            scores[span] += self.user_biases[users[span]] + self.item_biases[items[span]]
+
+        thread_map(multiply, spans(len(users), 1 << 16), threads)
+        for blank, rows in ((self.blank_users, users), (self.blank_items, items)):
+            if blank is not None:
+                scores[blank[rows]] = self.blank_score
+        return scores
+
+
+@kernel
+def _dots(
+    left: np.ndarray, right: np.ndarray, users: np.ndarray, items: np.ndarray, result: np.ndarray
+) -> None:
+    for pair in range(len(result)):
+        p, q = left[users[pair]], right[items[pair]]
+        total = np.float32(0)
+        for factor in range(len(p)):
+            total += p[factor] * q[factor]
+        result[pair] = total

@@ -1,0 +1,68 @@
+"""Who rated what, whatever the value, reduced to a few columns for each user and item.
+
+It is the truncated SVD of the 0/1 matrix weighted by (user's count)^-1/2 (item's count)^-1/4.
+"""
+
+import dataclasses
+
+import numpy as np
+import scipy.sparse as sp
+
+from cdmf.data.ratings import Ratings, column_counts
+from cdmf.records import Record
+from cdmf.seeds import stream
+from cdmf.svd import Weighted, reciprocal, truncated_svd
+
+_PASSES = 3
+_MOST_TAGS = 64
+
+
+@dataclasses.dataclass(frozen=True)
+class Footprint(Record):
+    """Rows by code; an id without ratings has zeros."""
+
+    users: np.ndarray
+    items: np.ndarray
+    basis: np.ndarray  # items x columns
+    strengths: np.ndarray  # the singular values
+    item_weights: np.ndarray
+
+    def exposure(self) -> np.ndarray:
+        """Items x columns: users @ exposure.T says how likely a user is to rate an item."""
+        return self.basis / self.item_weights[:, None]
+
+    def of_users(self, matrix: sp.csr_array) -> np.ndarray:
+        """The footprints of any rows of ratings."""
+        weights = _power(np.diff(matrix.indptr), -0.5)
+        return Weighted(matrix, weights, self.item_weights, pattern=True).times(self.basis)
+
+
+def find_footprint(ratings: Ratings, rank: int, seed: int, threads: int) -> Footprint:
+    item_weights = _power(ratings.item_counts, -0.25)
+    rated = Weighted(ratings.matrix, _power(ratings.user_counts, -0.5), item_weights, True, threads)
+    users, strengths, basis = truncated_svd(rated, rank, _PASSES, stream(seed, "footprint"))
+    items = item_footprints(ratings.matrix, users, strengths, threads)
+    return Footprint(users, items, basis, strengths, item_weights)
+
+
+def item_footprints(
+    matrix: sp.csr_array, users: np.ndarray, strengths: np.ndarray, threads: int = 1
+) -> np.ndarray:
+    """Each item's footprint, from those of the users who rated it."""
+    weights = _power(np.diff(matrix.indptr), 0.25), _power(column_counts(matrix), -0.5)
+    return Weighted(matrix, *weights, True, threads).transposed_times(users) * reciprocal(strengths)
+
+
+def features(
+    footprints: np.ndarray, counts: np.ndarray, tags: sp.csr_array | None = None
+) -> np.ndarray:
+    """A constant, the log of the rating count, the footprint, then the commonest tags."""
+    columns = [np.ones((len(counts), 1)), np.log1p(counts)[:, None], footprints]
+    if tags is not None:
+        commonest = np.sort(np.argsort(-column_counts(tags), kind="stable")[:_MOST_TAGS])
+        columns.append(tags[:, commonest].toarray())
+    return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
+def _power(counts: np.ndarray, exponent: float) -> np.ndarray:
+    return (np.maximum(counts, 1) ** exponent).astype(np.float32)

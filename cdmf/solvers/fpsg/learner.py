@@ -1,0 +1,63 @@
+"""FPSG's half inside a worker: a community's users, and one strip of items that it looks after."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from cdmf.seeds import stream
+from cdmf.solvers.fpsg.grid import Grid
+from cdmf.solvers.fpsg.kernels import Rows, sweep
+from cdmf.solvers.fpsg.side import Side
+from cdmf.solvers.strips import Strips
+from cdmf.vectors import as_table, width_of
+
+
+class Strip(NamedTuple):
+    number: int
+    rows: Rows
+
+
+class FpsgLearner:
+    def __init__(
+        self,
+        worker: int,
+        seed: int,
+        scores: sp.csr_array,
+        strips: Strips,
+        sides: list[Callable[[int], Side]],
+        threads: int,
+    ) -> None:
+        self.worker, self.seed, self.threads = worker, seed, threads
+        self.grid = Grid(scores, strips, stream(seed, "grid", worker))
+        self.users, self.items = self.sides = [make(threads) for make in sides]
+        self.state = {"users": self.users.state, "items": self.items.state}
+
+    def set_out(self, epoch: int, priors: list[Any]) -> Strip:
+        for side, prior in zip(self.sides, priors, strict=True):
+            side.prepare(epoch, prior)
+        self.schedule = self.grid.schedule(stream(self.seed, "blocks", self.worker, epoch))
+        self.squared_errors = np.zeros(self.schedule.shape[:2])
+        return self.visit(Strip(self.worker, self.items.rows))
+
+    def visit(self, strip: Strip) -> Strip:
+        items = strip.rows
+        if not items.factors.flags.writeable:
+            items = Rows(as_table(items.factors), items.scalars.copy())
+        blocks, errors = self.schedule[strip.number], self.squared_errors[strip.number]
+        users, width = self.users.rows, width_of(items.factors)
+        self.grid.run(
+            lambda some: sweep(self.grid.entries, blocks[some], users, items, errors[some], width),
+            self.threads,
+        )
+        return Strip(strip.number, items)
+
+    def come_home(self, strip: Strip) -> tuple[float, list[Any]]:
+        for own, travelled in zip(self.items.rows, strip.rows, strict=True):
+            if own is not travelled:
+                own[...] = travelled
+        return self.squared_errors.sum(), [side.evidence() for side in self.sides]
+
+    def results(self, priors: list[Any]) -> list[np.ndarray]:
+        return [side.result(prior) for side, prior in zip(self.sides, priors, strict=True)]
