@@ -1,9 +1,13 @@
 """What the training loop needs of an engine."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from cdmf.solvers.base import Recipe, Team
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Engine(Team):
@@ -23,3 +27,11 @@ class Engine(Team):
     @abstractmethod
     def dismiss(self) -> None:
         """Free what the team holds."""
+
+    def map(self, function: Callable[[T, int], R], inputs: Iterable[T]) -> list[R]:
+        """Run independent tasks, `function(input, threads)`; the results come in order.
+
+        On Ray they run side by side. Everything must then be picklable, `function` is sent once
+        with whatever it holds, and the arrays in it arrive read-only.
+        """
+        return [function(each, self.threads) for each in inputs]
