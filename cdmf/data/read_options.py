@@ -26,6 +26,7 @@ class ReadOptions(Options):
     delimiter: str | None = option(
         None, "What separates fields: a character, '::', 'tab' or 'space'.", metavar="TEXT"
     )
+    literal_quotes: bool = option(False, "Quotation marks are ordinary characters.")
     header: str = option(
         "auto", "Whether the first row names the columns.", choices=("auto", "yes", "no")
     )

@@ -11,7 +11,7 @@ def _names(plain_names: str, things: str = "") -> list[str]:
     return [thing + end for end in endings for thing in things.split()] + plain_names.split()
 
 
-_TITLES = "title name movietitle booktitle itemtitle itemname moviename productname producttitle"
+_TITLES = "title movietitle booktitle itemtitle itemname moviename productname producttitle"
 USUAL_NAMES = {
     "user": _names(
         "uid username profilename customername reviewername 用户 用户id",
@@ -31,7 +31,7 @@ USUAL_NAMES = {
         "timestamp unixreviewtime unixtime unixtimestamp ratingtimestamp ts tstamp epoch datetime "
         "ratedat daterated ratingdate reviewdate createdat date reviewtime time updatedat 时间"
     ),
-    "title": _names(f"{_TITLES} primarytitle originaltitle"),
+    "title": _names(f"{_TITLES} name primarytitle originaltitle"),
     "tags": _names("genres genre tags tag taglist categories category keywords labels topics"),
 }
 

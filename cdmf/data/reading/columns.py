@@ -65,8 +65,8 @@ def usable_columns(sheet: Sheet) -> list[int]:
     return [n for n, name in enumerate(sheet.header) if not nameless.fullmatch(name)]
 
 
-def described(sheet: Sheet, columns: Mapping[str, int]) -> str:
-    return ", ".join(f"{role} from {sheet.label(n)}" for role, n in columns.items())
+def described(labels: Mapping[str, str]) -> str:
+    return ", ".join(f"{role} from {label}" for role, label in labels.items())
 
 
 def _position(sheet: Sheet, role: str, name: str) -> int:

@@ -1,5 +1,6 @@
 """Delimited text. `csv` sniffs it and finds lines for messages; pyarrow reads it."""
 
+import collections
 import contextlib
 import csv
 import dataclasses
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 _COLONS = "\x01"  # Stands in for "::", since readers split on one character.
 _DELIMITERS = f"{_COLONS}\t;,|"
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "::": _COLONS}
+_TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MiB"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,29 +33,42 @@ class _Text:
     delimiter: str
     quoted: bool
 
-    def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's first line number and fields. An empty line is a row of none."""
+    def lines(self) -> Iterator[str]:
+        stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(f"{self.name}, line {number}: its length {_TOO_LONG}.")
+            yield line.replace("::", _COLONS) if self.delimiter == _COLONS else line
+
+    def rows(self, first_line: int = 1, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Each row's first line number and its fields. Empty lines are left out, as by pyarrow."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
         reader = csv.reader(
-            io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline=""),
+            itertools.islice(self.lines(), first_line - 1, None),
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            strict=strict,
         )
-        line = 1
+        line = first_line
         try:
             for fields in reader:
-                yield line, fields
-                line = reader.line_num + 1
+                if fields:
+                    yield line, fields
+                line = first_line + reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"{self.name}, line {line}: the row is over {MAX_LINE_BYTES >> 20} MiB long, "
-                "or a quote is never closed."
+                f"{self.name}, line {line}: a quotation mark opens a field and does not close it. "
+                "Correct it, or pass --literal-quotes if they are ordinary characters here."
             ) from error
+
+    def offset(self, line: int) -> int:
+        ends = itertools.islice(re.finditer(rb"\r\n?|\n", self.data), line - 1)
+        return max((end.end() for end in ends), default=0)
 
 
 def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
     text = _with_dialect(name, data, options)
-    head = list(itertools.islice(text.records(), HEAD_ROWS))
+    head = list(itertools.islice(text.rows(), HEAD_ROWS))
     header, start = find_header(name, [fields for _, fields in head], options)
     below = [(line, fields) for line, fields in head[start:] if _has_text(fields)]
     if not below:
@@ -67,24 +82,21 @@ def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
         width = len(header) if any(map(_has_text, surplus)) else width
         header = (header + [""] * width)[:width]
 
-    def rows() -> Iterator[tuple[int, list[str]]]:
-        return ((line, row) for line, row in text.records() if line >= first_line and row)
-
     def load(columns: Sequence[int]) -> list[Column]:
         try:
             return _read(text, first_line, width, columns, options.skip_bad_rows)
         except pa.ArrowInvalid as error:
-            for line, row in rows():
+            for line, row in text.rows(first_line):
                 if len(row) != width and _has_text(row) and not options.skip_bad_rows:
                     shown = text.delimiter.replace(_COLONS, "::").join(row)[:80]
                     raise InputError(
                         f"{name}, line {line}: {shown!r} has {len(row)} field(s), not {width}. "
                         "Correct it, or pass --skip-bad-rows."
                     ) from error
-            raise InputError(f"{name} has a line over {MAX_LINE_BYTES >> 20} MiB long.") from error
+            raise InputError(f"{name} has a row whose length {_TOO_LONG}.") from error
 
     def place(row: int) -> str:
-        lines = (line for line, fields in rows() if len(fields) == width)
+        lines = (line for line, fields in text.rows(first_line) if len(fields) == width)
         return f"line {next(itertools.islice(lines, row, None))}"
 
     return Sheet(name, header, width, load, place)
@@ -93,7 +105,17 @@ def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
 def _read(
     text: _Text, first_line: int, width: int, columns: Sequence[int], skip_bad_rows: bool
 ) -> list[Column]:
-    """The fields as text, because a reader's own typing would take 007 for 7."""
+    start = text.offset(first_line)
+    body = pa.py_buffer(text.data)[start:]
+    if text.delimiter == _COLONS:
+        # Where no colon stands alone, splitting on ":" leaves an empty field inside each "::".
+        # That takes half the time of replacing them.
+        with contextlib.suppress(pa.ArrowInvalid):
+            gaps = range(1, 2 * width - 1, 2)
+            split = pa.csv.ParseOptions(delimiter=":", quote_char=False)
+            return _columns(body, split, 2 * width - 1, [2 * n for n in columns], gaps)
+        body = pa.py_buffer(text.data[start:].replace(b"::", _COLONS.encode()))
+
     ragged = []
 
     def on_ragged_row(row: pa.csv.InvalidRow) -> str:
@@ -102,26 +124,48 @@ def _read(
         ragged.append(row.text)
         return "skip" if skip_bad_rows else "error"
 
-    above = itertools.islice(re.finditer(rb"\r\n?|\n", text.data), first_line - 1)
-    names = [str(n) for n in range(width)]
+    quoted = text.quoted and text.data.find(b'"', start) >= 0
+    split = pa.csv.ParseOptions(
+        delimiter=text.delimiter,
+        quote_char='"' if quoted else False,
+        newlines_in_values=quoted,
+        invalid_row_handler=on_ragged_row,
+    )
+    loaded = _columns(body, split, width, columns)
+    if quoted and len(loaded[0]) + len(ragged) < _line_count(text.data, start):
+        # pyarrow lets a stray quotation mark swallow the rows after it; a strict reader objects.
+        collections.deque(text.rows(first_line, strict=True), maxlen=0)
+    if ragged:
+        log.warning(
+            "%s: skipped %s row(s) that do not have %d fields, such as %.80r.",
+            *(text.name, f"{len(ragged):,}", width, min(ragged).replace(_COLONS, "::")),
+        )
+    return loaded
+
+
+def _columns(
+    body: pa.Buffer,
+    split: pa.csv.ParseOptions,
+    width: int,
+    columns: Sequence[int],
+    empty: Sequence[int] = (),
+) -> list[Column]:
+    """The fields as text, because pyarrow's own typing would take 007 for 7."""
+    types = {str(n): pa.string() for n in columns} | {str(n): pa.null() for n in empty}
     table = pa.csv.read_csv(
-        pa.py_buffer(text.data)[max((end.end() for end in above), default=0) :],
-        pa.csv.ReadOptions(column_names=names, block_size=MAX_LINE_BYTES),
-        pa.csv.ParseOptions(
-            delimiter=text.delimiter,
-            quote_char='"' if text.quoted else False,
-            newlines_in_values=text.quoted,
-            invalid_row_handler=on_ragged_row,
-        ),
+        body,
+        pa.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=MAX_LINE_BYTES),
+        split,
         pa.csv.ConvertOptions(
-            include_columns=[names[n] for n in columns],
-            column_types=dict.fromkeys(names, pa.string()),
-            check_utf8=False,
+            include_columns=list(types), column_types=types, null_values=[""], check_utf8=False
         ),
     )
-    if ragged:
-        log.warning("%s: skipped %d row(s) without %d fields.", text.name, len(ragged), width)
-    return table.columns
+    return table.columns[: len(columns)]
+
+
+def _line_count(data: bytes, start: int) -> int:
+    end = len(data) - len(data[-100:]) + len(data[-100:].rstrip())
+    return 1 + (data.count(b"\n", start, end) or data.count(b"\r", start, end))
 
 
 def _has_text(fields: list[str]) -> bool:
@@ -130,30 +174,32 @@ def _has_text(fields: list[str]) -> bool:
 
 def _with_dialect(name: str, data: bytes, options: ReadOptions) -> _Text:
     given = options.delimiter
-    delimiter = _SPELLED_OUT.get(given, given) if given else _sniffed(data)
+    sample = data[: 1 << 18].decode(errors="ignore")
+    delimiter = _SPELLED_OUT.get(given, given) if given else _sniffed(sample)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
         raise InputError(f"delimiter must be one character, '::', 'tab' or 'space', not {given!r}.")
-    if delimiter == _COLONS:
-        return _Text(name, data.replace(b"::", _COLONS.encode()), delimiter, quoted=False)
+    quoted = delimiter != _COLONS and not options.literal_quotes
     if delimiter == " ":
         data = _single_spaced(data)
-    return _Text(name, data, delimiter, quoted=b'"' in data)
+    elif quoted and f'{delimiter} "' in sample:  # pyarrow sees no quotes after padding.
+        padding = rb"(?<=%b) +" % re.escape(delimiter.encode())
+        data = re.sub(rb'("[^"]*")|' + padding, rb"\1", data)
+    return _Text(name, data, delimiter, quoted)
 
 
-def _sniffed(data: bytes) -> str:
-    sample = data[: 1 << 18].decode(errors="ignore")
+def _sniffed(sample: str) -> str:
     # Without quoted text, the sniffer goes by which character the lines hold equally often.
     sample = re.sub(r'"[^"]*"', "x", sample).replace("::", _COLONS)
     lines = [re.sub("['\"]", "", line) for line in sample.splitlines() if line.strip()]
-    lines = [line for line in lines if not line.startswith(("# ", "% "))][:HEAD_ROWS]
+    lines = [line for line in lines if not line.startswith(("# ", "% "))][:50]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
-    for titles in range(len(lines) // 2 + 1):
+    middle = len(lines) // 2
+    below_titles = [lines[titles:] for titles in range(middle + 1)]
+    # If the rows are ragged, one of them must do; the reader then says which are wrong.
+    for some in (*below_titles, lines[middle : middle + 1]):
         with contextlib.suppress(csv.Error):
-            return sniffer.sniff("\n".join(lines[titles:]), _DELIMITERS).delimiter
-    for line in lines[len(lines) // 2 :][:1]:  # The rows are ragged, which is reported later.
-        with contextlib.suppress(csv.Error):
-            return sniffer.sniff(line, _DELIMITERS).delimiter
+            return sniffer.sniff("\n".join(some), _DELIMITERS).delimiter
     return " "
 
 
@@ -162,5 +208,6 @@ def _single_spaced(data: bytes) -> bytes:
     while b"  " in data:
         data = data.replace(b"  ", b" ")
     for end in (b"\n", b"\r"):
-        data = data.replace(b" " + end, end).replace(end + b" ", end)
+        if end in data:
+            data = data.replace(b" " + end, end).replace(end + b" ", end)
     return data.strip(b" ")

@@ -24,8 +24,10 @@ from cdmf.errors import InputError
 from cdmf.limits import require_memory
 
 RATING_FILES = re.compile(r"u\.data$|.*ratings?(?![a-z])", re.IGNORECASE)
-ITEM_FILES = re.compile(r"u\.item$|(movies|items|anime|anime_info)\.", re.IGNORECASE)
-_NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
+ITEM_FILES = re.compile(r"u\.item$|(movies?|items|anime|anime_info)\.", re.IGNORECASE)
+_NOT_DATA = re.compile(
+    r"[._]|~\$|readme|licen[cs]e|thumbs\.db$|.*\.(sh|pl|py|ipynb|md|html|pdf|ini)$", re.IGNORECASE
+)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh91AY&SY": bz2.open,
@@ -63,14 +65,24 @@ def blaming(name: str) -> Iterator[None]:
 def data_files(source: str | os.PathLike, usual_names: re.Pattern) -> list[File]:
     """The parts of one table. In a folder or zip, files with the usual names come first."""
     files = all_files(source)
-    if not glob.has_magic(str(source)) or Path(source).exists():
-        files = [file for file in files if usual_names.match(file.base_name)] or files
+    if len(files) > 1 and (not glob.has_magic(str(source)) or Path(source).exists()):
+        usual = [file for file in files if usual_names.match(file.base_name)]
+        files = usual or [file for file in files if not ITEM_FILES.match(file.base_name)]
+        if len({_kind(file.base_name.lower()) for file in files}) > 1:
+            listed = ", ".join(file.base_name for file in files[:6])
+            raise InputError(
+                f"The files in {source} do not seem to be parts of one table ({listed}). "
+                "Name the one to read, or several with a pattern such as 'part-*.csv'."
+            )
     if not files:
         raise InputError(f"{source} holds no data files.")
-    if len({re.sub(r"^[^.]*|\.(gz|bz2|xz|zst)$|\d", "", f.base_name.lower()) for f in files}) > 1:
-        listed = ", ".join(file.base_name for file in files[:6])
-        raise InputError(f"{source} holds files of several kinds ({listed}). Name the one to read.")
     return files
+
+
+def _kind(name: str) -> tuple[str, ...]:
+    """What parts have in common. ratings.csv is whole, and test.csv is no part of train.csv."""
+    ending = re.sub(r"^[^.]*|\.(gz|bz2|xz|zst)$|\d", "", name).rpartition(".")[2]
+    return ending, *re.findall(r"train|(?<!la)test|valid|^ratings?\.", name)
 
 
 def all_files(source: str | os.PathLike) -> list[File]:

@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -11,13 +12,15 @@ import pandas as pd
 import pyarrow as pa
 
 from cdmf.data.read_options import ReadOptions
-from cdmf.data.reading.column_names import roles_named
+from cdmf.data.reading.column_names import USUAL_NAMES, plain, roles_named
 from cdmf.data.reading.delimited import delimited_sheet
 from cdmf.data.reading.files import File, contents
 from cdmf.data.reading.sheet import HEAD_ROWS, Column, NoRowsError, Sheet, find_header
 from cdmf.data.reading.text import as_utf8
 from cdmf.errors import InputError
 from cdmf.limits import MAX_LINE_BYTES, require_memory
+
+log = logging.getLogger(__name__)
 
 
 def file_sheet(file: File, options: ReadOptions) -> Sheet:
@@ -35,17 +38,27 @@ def file_sheet(file: File, options: ReadOptions) -> Sheet:
     if data[:14].lower() == b"%%matrixmarket":
         return _matrix_market_sheet(file.name, data)
     if re.match(rb'\s*(\[\s*)?\{\s*"', data):
-        return _json_sheet(file.name, data)
+        return _json_sheet(file.name, data, options.skip_bad_rows)
     return delimited_sheet(file.name, data, options)
 
 
-def memory_sheet(table: Any) -> Sheet:
+def memory_sheet(table: Any, options: ReadOptions) -> Sheet:
     if isinstance(table, pd.DataFrame):
+        if options.wide and not options.user_column and not _begins_with_users(table):
+            table = table.rename_axis("user")
         return _frame_sheet("the DataFrame", table)
     if hasattr(table, "tocoo") and table.ndim == 2:
         return _sparse_sheet("the matrix", table, first_id=0)
     raise InputError(
         f"Expected a path, a pandas DataFrame or a SciPy sparse matrix, not {type(table).__name__}."
+    )
+
+
+def _begins_with_users(wide: pd.DataFrame) -> bool:
+    """If not, the users of a wide DataFrame are its index."""
+    return any(
+        plain(str(name)) in USUAL_NAMES["user"] or (kind == "str" and wide.index.name is None)
+        for name, kind in wide.dtypes[:1].items()
     )
 
 
@@ -97,29 +110,39 @@ def _parquet_sheet(file: File, stream: IO[bytes]) -> Sheet:
         require_memory(metadata.num_rows * len(columns) * 16, f"Reading {file.name}")
         with file.open() as stream:
             table = pq.ParquetFile(stream).read([names[n] for n in columns])
-        return [table[names[n]] for n in columns]
+        loaded = [table[names[n]] for n in columns]  # Older writers store text as bytes.
+        return [c.cast(pa.string()) if pa.types.is_binary(c.type) else c for c in loaded]
 
     return Sheet(file.name, names, len(names), load)
 
 
-def _json_sheet(name: str, data: bytes) -> Sheet:
+def _json_sheet(name: str, data: bytes, skip_bad_rows: bool) -> Sheet:
     """JSON lines, or one array of objects."""
     from pyarrow import json as arrow_json
 
     is_array = re.match(rb"\s*\[", data)
+    skipped = set()
 
     def records(**parse: Any) -> Iterator[tuple[str, dict]]:
+        decode = json.JSONDecoder(**parse).decode
         for line, text in enumerate([data] if is_array else io.BytesIO(data), 1):
             try:
-                values = [json.loads(text, **parse)] if text.strip() else []
-            except json.JSONDecodeError as error:
-                line = error.lineno if is_array else line
-                raise InputError(f"{name}, line {line}: bad JSON ({error.msg}).") from error
+                values = [decode(text.decode())] if text.strip() else []
+            except (ValueError, RecursionError) as error:
+                if is_array:
+                    raise InputError(f"{name} is not valid JSON: {error}.") from error
+                values = [None]
             for n, value in enumerate(values[0] if is_array else values, 1):
                 place = f"object {n}" if is_array else f"line {line}"
-                if not isinstance(value, dict):
-                    raise InputError(f"{name}, {place}: expected an object.")
-                yield place, value
+                if isinstance(value, dict):
+                    yield place, value
+                elif skip_bad_rows:
+                    skipped.add(place)
+                else:
+                    raise InputError(
+                        f"{name}, {place}: {text.decode().strip()[:80]!r} is not a JSON object. "
+                        "Correct it, or pass --skip-bad-rows."
+                    )
 
     head = [record for _, record in itertools.islice(records(), 1000)]
     keys = list(dict.fromkeys(key for record in head for key in record))
@@ -137,7 +160,9 @@ def _json_sheet(name: str, data: bytes) -> Sheet:
             # pyarrow takes only lines, and only one type in a column.
             spelled = records(parse_int=str, parse_float=str, parse_constant=str)
             rows = [[record.get(key) for key in wanted] for _, record in spelled]
-            return [pd.Series(column, dtype=object) for column in zip(*rows, strict=True)]
+            if skipped:
+                log.warning("%s: skipped %d row(s) that are not JSON objects.", name, len(skipped))
+            return [pa.chunked_array([column]) for column in zip(*rows, strict=True)]
 
     def place(row: int) -> str:
         return next(itertools.islice(records(), row, None))[0]

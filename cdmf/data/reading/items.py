@@ -13,7 +13,7 @@ from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.cells import as_numbers, as_series, as_text
 from cdmf.data.reading.column_names import USUAL_NAMES
 from cdmf.data.reading.columns import described, named_columns, usable_columns
-from cdmf.data.reading.files import ITEM_FILES, RATING_FILES, all_files
+from cdmf.data.reading.files import ITEM_FILES, all_files
 from cdmf.data.reading.parts import read_parts
 from cdmf.data.reading.rows import good_rows
 from cdmf.data.reading.sheet import Column, Sheet
@@ -56,8 +56,7 @@ def companion_items(source: Any) -> Any:
     if not (named.is_named(source) or path.is_dir() or path.is_file() or "://" in str(source)):
         return None
     names = [file.base_name for file in all_files(source)]
-    items = [name for name in names if ITEM_FILES.match(name) and not RATING_FILES.match(name)]
-    return source if len(items) == 1 and any(map(RATING_FILES.match, names)) else None
+    return source if len(names) > 1 and sum(map(bool, map(ITEM_FILES.match, names))) == 1 else None
 
 
 def _items(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
@@ -93,9 +92,11 @@ def _items(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     else:
         tags = _tag_lists(cells["tags"]) if "tags" in cells else [[]] * count
     cells["tags"] = pd.Series([row or None for row in tags], dtype=object)
-    table = good_rows(sheet, columns, cells, options)
+    table = good_rows(sheet, sheet.labels(columns), cells, options)
     table["tags"] = [row or [] for row in table["tags"]]
-    taken = described(sheet, columns) + (f", tags from {len(flags)} 0/1 columns" if flags else "")
+    taken = described(sheet.labels(columns)) + (
+        f", tags from {len(flags)} 0/1 columns" if flags else ""
+    )
     return table[["item", "title", "tags"]], taken
 
 

@@ -22,4 +22,5 @@ def _pairs(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     found = choose_columns(sheet, ["user", "item"], options, optional=["rating", "timestamp"])
     columns = {role: found[role] for role in ("user", "item")}
     cells = dict(zip(columns, sheet.load(list(columns.values())), strict=True))
-    return good_rows(sheet, columns, cells, options), described(sheet, columns)
+    labels = sheet.labels(columns)
+    return good_rows(sheet, labels, cells, options), described(labels)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cdmf.data.read_options import ReadOptions
+from cdmf.data.reading.column_names import roles_named
 from cdmf.data.reading.files import blaming, data_files
 from cdmf.data.reading.formats import file_sheet, memory_sheet
 from cdmf.data.reading.sheet import NoRowsError, Sheet
@@ -25,7 +26,7 @@ def read_parts(
     source: Any, usual_names: re.Pattern, interpret: Interpreter, options: ReadOptions
 ) -> pd.DataFrame:
     if not isinstance(source, str | os.PathLike):
-        table, taken = interpret(sheet := memory_sheet(source), options)
+        table, taken = interpret(sheet := memory_sheet(source, options), options)
         if sheet.header != list(table.columns):
             log.info("Read %s: %s.", sheet.name, taken)
         return table
@@ -43,7 +44,7 @@ def read_parts(
                 header = sheet.header
             elif sheet.header is None and header and len(header) == sheet.width:
                 sheet = dataclasses.replace(sheet, header=header)  # One file, cut in pieces.
-            elif set(sheet.header or []) != set(header or []) and ".json" not in file.name:
+            elif not _alike(sheet, header, options):
                 raise InputError(f"{file.name} has other columns than {files[0].name}.")
             table, taken = interpret(sheet, options)
             tables.append(table)
@@ -52,6 +53,12 @@ def read_parts(
     name = sheet.name if len(files) == 1 else f"{len(files)} files of {source}"
     log.info("Read %s: %s.", name, taken)
     return tables[0] if len(tables) == 1 else _joined(tables)
+
+
+def _alike(sheet: Sheet, header: list[str] | None, options: ReadOptions) -> bool:
+    """Parts may differ in their extra columns, and those of a wide table in their items."""
+    shared = [name for name in sheet.header or [] if name in (header or [])]
+    return options.wide or sheet.header == header or roles_named(shared, options) >= 2
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -6,17 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cdmf.data import named
 from cdmf.data.pairs import latest_in_order
 from cdmf.data.read_options import ReadOptions
+from cdmf.data.reading.checks import mention_zeros, refuse_ids_and_dates, refuse_wide_table
 from cdmf.data.reading.columns import choose_columns, described, named_columns, usable_columns
 from cdmf.data.reading.files import RATING_FILES
 from cdmf.data.reading.parts import read_parts
 from cdmf.data.reading.rows import good_rows
 from cdmf.data.reading.sheet import Sheet
-from cdmf.data.reading.times import as_seconds
+from cdmf.data.reading.times import could_be_times
+from cdmf.data.reading.wide import wide_ratings
 from cdmf.data.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
+
+# Marks a result whose rating column the user named, so that `fit` does not doubt it again.
+_VOUCHED_FOR = "cdmf_rating_column_given"
 
 
 def read_ratings(source: Any, **options: Any) -> pd.DataFrame:
@@ -36,22 +42,38 @@ def read_own_ratings(source: Any, **options: Any) -> pd.DataFrame:
 
 def rating_table(source: Any, options: ReadOptions) -> pd.DataFrame:
     """As `read_ratings`, with repeated pairs left in. A clean DataFrame is not copied."""
-    return read_parts(source, RATING_FILES, _long, options)
+    if isinstance(source, pd.DataFrame) and _VOUCHED_FOR in source.attrs and "rating" in source:
+        options = options.with_defaults(rating_column="rating")
+    table = read_parts(source, RATING_FILES, wide_ratings if options.wide else _long, options)
+    if options.rating_column or options.wide:
+        table.attrs[_VOUCHED_FOR] = True
+    if named.is_named(source):
+        log.info(named.TERMS, source, named.fetch(source))
+    mention_zeros(table["rating"])
+    return table
 
 
 def _long(
     sheet: Sheet, options: ReadOptions, needed: tuple[str, ...] = ("user", "item", "rating")
 ) -> tuple[pd.DataFrame, str]:
+    by_name = named_columns(sheet, needed, options)
     columns = choose_columns(sheet, needed, options, optional=["timestamp"])
-    guess_times = sheet.header is None and options.timestamp_column is None
-    if guess_times and len(needed) < sheet.width and len(needed) not in columns.values():
-        columns["timestamp"] = len(needed)
+    after = len(needed)
+    in_place = sheet.header is None and after < sheet.width and after not in columns.values()
+    if in_place and not options.timestamp_column:
+        columns["timestamp"] = after
     cells = dict(zip(columns, sheet.load(list(columns.values())), strict=True))
-    if guess_times and "timestamp" in cells:
-        first = as_seconds(cells["timestamp"][:1000], sheet.name, options.date_format)
-        if not first.between(1e8, 1e11).any():
-            del cells["timestamp"], columns["timestamp"]
-    return good_rows(sheet, columns, cells, options), described(sheet, columns)
+    if "user" in cells and by_name.keys() <= {"user"}:
+        refuse_wide_table(sheet, cells)
+    unasked = "timestamp" in cells and not options.timestamp_column
+    if unasked and not could_be_times(cells["timestamp"], named=not in_place):
+        del cells["timestamp"], columns["timestamp"]
+    labels = sheet.labels(columns)
+    table = good_rows(sheet, labels, cells, options)
+    if not options.rating_column:
+        where = f"{sheet.name}: {labels['rating']}"
+        refuse_ids_and_dates(table["rating"], where, "rating" in by_name)
+    return table, described(labels)
 
 
 def _own(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:

@@ -1,6 +1,7 @@
 """Turn a sheet's columns into values, and skip or refuse the rows that have none."""
 
 import logging
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,15 +21,19 @@ _FAULTS = {
     "rating": "holds {!r}, which is not a finite number (--missing names a value for 'not rated')",
     "timestamp": "holds {!r}, which is not a time (see --date-format and --timestamp-column none)",
 }
+_TOTALS = "holds {!r}, so this seems to be a row of totals"
 
 
 def good_rows(
-    sheet: Sheet, columns: Mapping[str, int], cells: Mapping[str, Column], options: ReadOptions
+    sheet: Sheet, labels: Mapping[str, str], cells: Mapping[str, Column], options: ReadOptions
 ) -> pd.DataFrame:
-    """The table of the roles in `cells`, which were loaded from `columns` of the sheet."""
-    values = {role: _values(sheet, columns, role, cells[role], options) for role in cells}
+    """The table of the roles in `cells`, which messages call by their `labels`."""
+    values = {role: _values(sheet, labels, role, cells[role], options) for role in cells}
     table = pd.DataFrame(values, copy=False)
     faults = {role: _faulty(role, table[role]) for role in _FAULTS if role in table}
+    first = next(iter(faults))
+    if totals := not isinstance(cells[first], pd.Series) and _ends_in_totals(table[first]):
+        faults[first] = np.append(faults[first][:-1], True)
     unrated = _unrated(table, cells, options)
     if not unrated.any() and not any(fault.any() for fault in faults.values()):
         return table
@@ -38,8 +43,9 @@ def good_rows(
     if bad.any():
         row = int(bad.argmax())
         role = next(role for role in faults if faults[role][row])
-        fault = _FAULTS[role].format(str(as_series(cells[role][row : row + 1]).iloc[0])[:80])
-        message = f"{sheet.name}, {sheet.place(row)}: {sheet.label(columns[role])} {fault}."
+        fault = _TOTALS if totals and row == len(table) - 1 else _FAULTS[role]
+        fault = fault.format(str(as_series(cells[role][row : row + 1]).iloc[0])[:80])
+        message = f"{sheet.name}, {sheet.place(row)}: {labels[role]} {fault}."
         if not options.skip_bad_rows:
             raise InputError(f"{message} Correct it, or pass --skip-bad-rows.")
         log.warning("Skipped %s bad row(s). The first: %s", f"{bad.sum():,}", message)
@@ -56,10 +62,10 @@ def good_rows(
 
 
 def _values(
-    sheet: Sheet, columns: Mapping[str, int], role: str, cells: Column, options: ReadOptions
+    sheet: Sheet, labels: Mapping[str, str], role: str, cells: Column, options: ReadOptions
 ) -> pd.Series:
     if role == "timestamp":
-        where = f"{sheet.name}, {sheet.label(columns[role])}"
+        where = f"{sheet.name}, {labels[role]}"
         return as_seconds(cells, where, options.date_format)
     if role == "rating":
         return as_numbers(cells)
@@ -70,6 +76,12 @@ def _faulty(role: str, values: pd.Series) -> np.ndarray:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu":
         return np.zeros(len(values), bool)
     return values.isna().to_numpy() if role in ("user", "item") else np.isinf(values.to_numpy())
+
+
+def _ends_in_totals(ids: pd.Series) -> bool:
+    last = ids.iloc[-1]
+    is_label = re.fullmatch(r"(?i)((grand )?totals?|sum|average):?", str(last))
+    return bool(is_label and (ids == last).sum() == 1)
 
 
 def _unrated(table: pd.DataFrame, cells: Mapping[str, Column], options: ReadOptions) -> np.ndarray:

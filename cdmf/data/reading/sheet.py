@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +13,7 @@ from cdmf.data.reading.column_names import roles_named
 from cdmf.errors import InputError
 
 Column = pa.ChunkedArray | pd.Series
-HEAD_ROWS = 50
+HEAD_ROWS = 200
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -38,6 +38,9 @@ class Sheet:
         named = self.header and self.header[column]
         return f"column {named!r}" if named else f"column {column + 1}"
 
+    def labels(self, columns: Mapping[str, int]) -> dict[str, str]:
+        return {role: self.label(column) for role, column in columns.items()}
+
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
@@ -48,30 +51,48 @@ def find_header(
 ) -> tuple[list[str] | None, int]:
     """The header among a file's first rows, if it has one, and the position where data begins."""
     rows = {n: [cell.strip() for cell in row] for n, row in enumerate(head)}
-    rows = {n: row for n, row in rows.items() if any(row)}
-    table = {n: row for n, row in rows.items() if not _is_comment(row)}
+    table = {n: row for n, row in rows.items() if any(row) and not _is_comment(row)}
     if not table:
         raise NoRowsError(name)
     first = min(table)
     if options.header == "no":
         return None, first
     if options.wide:
-        first = next((n for n, row in table.items() if _filled(row) > 1), first)
-        return rows[first], first + 1
+        top = next((n for n, row in table.items() if _filled(row) > 1), first)
+        return rows[top], top + 1
+
     usual = Counter(map(_filled, reversed(table.values()))).most_common(1)[0][0]
-    for n, row in rows.items():
-        if roles_named(row, options) >= 2:
-            return row, n + 1
-        if n in table and _filled(row) >= max(usual, 3) and any(map(is_number, row)):
-            break
-    first_full = next(n for n, row in table.items() if _filled(row) >= min(usual, 2))
-    row = rows[first_full]
-    below = [cell for n, other in table.items() if n > first_full for cell in other]
-    words_only = not any(map(is_number, row))
-    stands_out = any(map(is_number, below)) or roles_named(row, options) or not below
-    if options.header == "yes" or (words_only and stands_out and (below or len(row) > 2)):
-        return row, first_full + 1
+    data = (n for n, row in table.items() if _filled(row) >= max(usual, 3) and _has_number(row))
+    above_data = range(next(data, len(rows)) + 1)
+    candidates = {n: row for n, row in table.items() if n in above_data}
+    for n in range(first):  # "# user item rating" is a header too.
+        uncommented = rows[n][1:] if rows[n][:1] in (["#"], ["%"]) else rows[n]
+        if len(uncommented) == len(rows[first]):
+            candidates[n] = [cell.lstrip("#% ") for cell in uncommented]
+    top = max(candidates, key=lambda n: roles_named(candidates[n], options))
+    if roles_named(candidates[top], options) >= 2:
+        return candidates[top], max(top + 1, first)
+
+    top = next(n for n, row in table.items() if _filled(row) >= min(usual, 2))
+    below = [row for n, row in table.items() if n > top]
+    if options.header == "yes" or _is_header(rows[top], below, options):
+        return rows[top], top + 1
     return None, first
+
+
+def _is_header(row: list[str], below: list[list[str]], options: ReadOptions) -> bool:
+    """Words that do not recur. Ids are words too, so one must be a name, or stand over ratings."""
+    columns = list(zip(row, *(other for other in below if len(other) == len(row)), strict=True))
+    if _has_number(row) or any(name and name in cells for name, *cells in columns):
+        return False
+    over_numbers = (
+        name and all(map(is_number, filter(None, cells))) for name, *cells in columns[2:]
+    )
+    return roles_named(row, options) > 0 or any(over_numbers)
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(map(is_number, row))
 
 
 def _filled(row: list[str]) -> int:
@@ -80,4 +101,4 @@ def _filled(row: list[str]) -> int:
 
 def _is_comment(row: list[str]) -> bool:
     """Ids may begin with # too, but a row of data has no space there."""
-    return bool(re.match(r"[#%]+(\s|$)", row[0])) or (row[0][:1] in "#%" and len(row) == 1)
+    return bool(re.match(r"[#%]+(\s|$)|sep=.?$", row[0])) or (row[0][:1] in "#%" and len(row) == 1)

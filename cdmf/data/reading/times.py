@@ -6,28 +6,37 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from cdmf.data.reading.cells import as_numbers, as_series, by_distinct
+from cdmf.data.reading.cells import as_numbers, as_series, as_text, by_distinct
 from cdmf.data.reading.sheet import Column
 from cdmf.errors import InputError
 
 _LATEST_SECOND = 1e11  # The year 5138; anything later is in a finer unit.
+# 2018-06-17 and 17.6.18; 20180617T; 17 Jun; June 17, 2018; 06 17, 2018
+_DATE_START = r"\d{1,4}[-/.]\d\d?[-/.]\d|\d{8}T|\d\d?[- ][A-Za-z]{3}|.*\w\.? \d\d?,? .*\d{4}"
+
+
+def could_be_times(column: Column, named: bool) -> bool:
+    """Whether a column named like times, or only in their place, is more than an extra."""
+    cells = as_text(column.take(np.arange(0, len(column), len(column) // 200 + 1))).dropna()
+    if named:
+        return bool(cells.str.contains(r"\d").any())
+    numeric = np.isfinite(as_numbers(cells))
+    return bool((numeric | cells.str.match(_DATE_START)).mean() > 0.5)
 
 
 def as_seconds(column: Column, where: str, date_format: str | None) -> pd.Series:
     """NaN where a cell is empty, and infinite where it is not a time."""
-    cells = pd.Series(as_series(column[:100]))
-    if cells.dtype.kind == "M":
+    first = as_series(column[:100])
+    if first.dtype.kind == "M":
         return _since_1970(as_series(column))
-    if cells.dtype.kind in "iuf" and not date_format:
-        numbers = as_series(column)
-        numbers = numbers if isinstance(numbers.dtype, np.dtype) else numbers.astype(np.float64)
-    elif not date_format and np.isfinite(as_numbers(cells)).any():
-        numbers = as_numbers(column)
-    else:
+    if date_format or as_text(first).str.match(_DATE_START).any():
         return by_distinct(column, lambda text: _dates(text, where, date_format))
-    while _LATEST_SECOND < numbers.iloc[:: len(numbers) // 100 + 1].max() < np.inf:
-        numbers = numbers / 1000
-    return numbers
+    numbers = as_numbers(column, keep_integers=True)
+    sample = numbers.iloc[:: len(numbers) // 100 + 1]
+    latest, unit = sample[np.isfinite(sample)].max(), 1
+    while latest / unit > _LATEST_SECOND:
+        unit *= 1000
+    return numbers if unit == 1 else numbers / unit
 
 
 def _dates(text: pd.Series, where: str, date_format: str | None) -> pd.Series:

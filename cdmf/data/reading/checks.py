@@ -1,0 +1,60 @@
+"""Checks that what was read as ratings is ratings. Each looks at a sample, so it costs nothing."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cdmf.data.reading.cells import as_numbers, as_text
+from cdmf.data.reading.column_names import USUAL_NAMES, plain
+from cdmf.data.reading.sheet import Column, Sheet
+from cdmf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def refuse_ids_and_dates(ratings: pd.Series, where: str, by_name: bool) -> None:
+    """Scales have few steps, and counts crowd at the bottom. Ids and dates do neither."""
+    sample = _sample(ratings)
+    if sample.min() < 0 or (sample % 1).any():
+        return
+    counts = np.unique_counts(sample).counts
+    spread = np.ptp(sample)
+    dates = sample.min() >= 19000101 and spread > 100
+    scattered = len(counts) > np.clip(len(sample) / 2, 21, 200) and counts.max() < len(sample) / 5
+    if dates or (scattered and spread > (1000 if by_name else 100)):
+        raise InputError(
+            f"{where} looks like {'dates' if dates else 'ids'}, not ratings: it runs from "
+            f"{ratings.min():.0f} to {ratings.max():.0f}. Name the column of ratings, even if it "
+            "is this one, with --rating-column (in Python, read_ratings(..., rating_column=...))."
+        )
+
+
+def refuse_wide_table(sheet: Sheet, cells: Mapping[str, Column]) -> None:
+    """Read by position, a users x items table would give its first ratings as item ids."""
+    users = as_text(cells["user"][:200]).fillna("")
+    # Numbers as item ids make the header look like data, but for its first cell.
+    unseen_header = sheet.header is None and plain(users[0]) in ("", *USUAL_NAMES["user"])
+    if not (unseen_header or (sheet.header and sheet.width > 3)) or not users.is_unique:
+        return
+    rows = slice(int(unseen_header), 200)
+    grid = np.column_stack([as_numbers(cells[role][rows]) for role in ("item", "rating")])
+    if not (np.abs(grid) > 100).any():
+        raise InputError(
+            f"{sheet.name} seems to have a row for each user and a column for each item. "
+            "If so, pass --wide. If not, name the column of item ids with --item-column."
+        )
+
+
+def mention_zeros(ratings: pd.Series) -> None:
+    if (_sample(ratings) == 0).mean() > 0.4:
+        log.warning(
+            "%.0f%% of the ratings are 0, and count as ratings. If 0 means 'not rated', "
+            "pass --missing 0.",
+            100 * (ratings == 0).mean(),
+        )
+
+
+def _sample(ratings: pd.Series) -> np.ndarray:
+    return ratings.to_numpy()[:: len(ratings) // 2000 + 1]
