@@ -1,7 +1,11 @@
 from .data.reading.items import read_items as read_items
 from .data.reading.ratings import read_ratings as read_ratings
 from .data.sample import sample as sample
+from .data.writing import write_table as write_table
 from .errors import CdmfError as CdmfError
 from .errors import InputError as InputError
+from .evaluation.compare import compare as compare
+from .evaluation.run import evaluate as evaluate
 from .model.estimator import CDMF as CDMF
 from .model.estimator import load as load
+from .report.inspection import inspect as inspect

@@ -3,12 +3,15 @@
 import dataclasses
 import logging
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import pandas as pd
 
 from cdmf.data.ratings import Ratings
-from cdmf.evaluation.metrics import rating_metrics, scored_rows
+from cdmf.data.reading.ratings import read_ratings
+from cdmf.evaluation.metrics import breakdowns, rating_metrics, scored_rows
 from cdmf.evaluation.splits import Split
+from cdmf.model.estimator import CDMF
 from cdmf.model.fitted import Fitted
 from cdmf.progress import Stopwatch
 
@@ -37,9 +40,17 @@ def evaluate_and_fit(
             scored.append(scored_rows(fitted, test, threads))
         final = fitted if train is ratings else None
         del train, fitted  # before the next ones are made
-    evaluation = rating_metrics(pd.concat(scored)) if scored else None
-    del scored
     if final is None:
         log.info(f"Training on all {len(ratings):,} ratings, for the saved model.")
         final = timed_fit(ratings)
-    return dataclasses.replace(final, evaluation=evaluation)
+    if not scored:
+        return final
+    with timed("scoring"):
+        rows = pd.concat(scored)
+        return dataclasses.replace(final, evaluation=rating_metrics(rows) | breakdowns(rows, final))
+
+
+def evaluate(model: CDMF, test: Any) -> dict[str, Any]:
+    """Score a fitted model on ratings that it did not learn from: a DataFrame, matrix or file."""
+    rows = scored_rows(model.fitted_, read_ratings(test), model.threads_)
+    return rating_metrics(rows) | breakdowns(rows, model.fitted_)

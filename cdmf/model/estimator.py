@@ -1,6 +1,7 @@
 """The estimator: cdmf's Python interface, in the users' own ids."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,11 @@ from cdmf.data.reading.ratings import rating_table
 from cdmf.errors import InputError
 from cdmf.model import pipeline
 from cdmf.model.card import summary_card
+from cdmf.model.explaining import Explanation, explain
 from cdmf.model.fitted import Fitted
+from cdmf.model.naming import pair_codes
+from cdmf.model.questions import ListOptions, RecommendOptions
+from cdmf.model.recommending import allowed_items, recommendations
 from cdmf.model.storage import load_model, save_model
 from cdmf.options import refuse_unknown
 from cdmf.settings import Settings
@@ -73,7 +78,7 @@ class CDMF:
         params = self.get_params()
         refuse_unknown(params, Settings.names() + Resources.names())
         settings, resources = Settings.pick(params), Resources.pick(params)
-        encoded = Ratings.from_table(rating_table(ratings, ReadOptions()), self._threads)
+        encoded = Ratings.from_table(rating_table(ratings, ReadOptions()), self.threads_)
         items = companion_items(ratings) if items is None else items
         details = None if items is None else read_items(items)
         with open_engine(resources) as engine:
@@ -102,37 +107,49 @@ class CDMF:
 
     def predict(self, users: Any, items: Any) -> np.ndarray:
         """The rating for each pair. Either side may be one id, which pairs with all the others."""
-        return self.fitted_.predict(*self._pair_codes(users, items), self._threads)
+        return self.fitted_.predict(*pair_codes(self.fitted_, users, items), self.threads_)
 
     def predict_table(self, users: Any, items: Any) -> pd.DataFrame:
         """As `predict`, with columns that say whether each id had ratings to learn from."""
-        codes = self._pair_codes(users, items)
+        codes = pair_codes(self.fitted_, users, items)
         known_user, known_item = self.fitted_.known(*codes)
         pairs = {"user": users, "item": items}
         given = {name: x if np.isscalar(x) else pd.Index(x) for name, x in pairs.items()}
-        rating = self.fitted_.predict(*codes, self._threads)
+        rating = self.fitted_.predict(*codes, self.threads_)
         return pd.DataFrame(
             given | {"rating": rating, "known_user": known_user, "known_item": known_item}
         )
+
+    def recommend(
+        self, users: Any = None, n: int = 10, by: str = "blend", **filters: Any
+    ) -> pd.DataFrame:
+        """The best `n` unrated items for one user, several, or all.
+
+        The columns are user, rank, item, score, rating, title (where known) and known_user, which
+        is false for someone who gets the popular list. `by="rating"` ranks by predicted rating
+        alone. The filters are `items`, `exclude_items`, `tags` and `exclude_tags`.
+        """
+        pieces = list(self.recommend_in_pieces(users, n, by, **filters))
+        return pieces[0] if len(pieces) == 1 else pd.concat(pieces, ignore_index=True)
+
+    def recommend_in_pieces(
+        self, users: Any = None, n: int = 10, by: str = "blend", **filters: Any
+    ) -> Iterator[pd.DataFrame]:
+        """As `recommend`, a bounded number of rows at a time."""
+        options, allowed = RecommendOptions(n, by), allowed_items(self.fitted_, **filters)
+        return recommendations(self.fitted_, users, options, allowed, self.threads_)
+
+    def explain(self, user: Any, item: Any, n: int = 5) -> Explanation:
+        """The parts of one prediction, and the user's `n` ratings that count most towards it."""
+        return explain(self.fitted_, user, item, ListOptions(n).n)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         save_model(self.fitted_, Path(folder).expanduser(), overwrite)
 
     @property
-    def _threads(self) -> int:
+    def threads_(self) -> int:
+        """How many threads answer questions."""
         return Resources(threads=self.threads).threads or available_threads()
-
-    def _pair_codes(self, users: Any, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        ratings = self.fitted_.ratings
-        user_codes = ratings.users.lookup([users] if np.isscalar(users) else users)
-        item_codes = ratings.items.lookup([items] if np.isscalar(items) else items)
-        if np.isscalar(users):
-            user_codes = np.repeat(user_codes, len(item_codes))
-        elif np.isscalar(items):
-            item_codes = np.repeat(item_codes, len(user_codes))
-        if len(user_codes) != len(item_codes):
-            raise InputError(f"There are {len(user_codes)} users but {len(item_codes)} items.")
-        return user_codes, item_codes
 
 
 def load(folder: str | os.PathLike[str]) -> CDMF:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from cdmf.communities.partition import Partition
 from cdmf.data.catalogue import Catalogue
 from cdmf.data.ratings import Ratings
 from cdmf.data.scale import Scale
+from cdmf.errors import InputError
 from cdmf.records import Record
 from cdmf.settings import Settings
 from cdmf.solvers.base import Predictor
+from cdmf.solvers.factors import Factors
 from cdmf.solvers.footprint import Footprint
 
 
@@ -23,6 +26,12 @@ class Part(Record):
     predictor: Predictor
     users: np.ndarray | None  # ascending codes of its rows, less the unknown; None for all users
     rated_items: np.ndarray  # a mask of the items that these users rated
+
+    @property
+    def factors(self) -> Factors:
+        """The predictor, once `Fitted.require_factors` has passed."""
+        assert isinstance(self.predictor, Factors)
+        return self.predictor
 
     def rows(self, users: np.ndarray) -> np.ndarray:
         """The predictor's rows for these codes, each of one of its users or the unknown."""
@@ -43,6 +52,22 @@ class Fitted(Record):
     history: np.ndarray  # training RMSE by epoch
     seconds: dict[str, float]  # by stage
     evaluation: dict[str, Any] | None = None  # what the run that saved this model measured
+
+    @cached_property
+    def has_titles(self) -> bool:
+        return bool(self.catalogue.titles.notna().any())
+
+    @property
+    def factors_are_tags(self) -> bool:
+        """Whether factor k is the catalogue's tag k."""
+        return self.settings.solver == "qgscd"
+
+    def require_factors(self, purpose: str) -> None:
+        if not isinstance(self.parts[0].predictor, Factors):
+            raise InputError(
+                f"{purpose} needs factors, and a {self.settings.solver} model has none. "
+                "Train with a solver that factorises, such as fpsg."
+            )
 
     def by_part(self, users: np.ndarray) -> Iterator[tuple[Part, Any]]:
         """Each part, with the positions among `users` that it predicts.

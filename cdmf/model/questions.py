@@ -1,0 +1,19 @@
+"""The settings of what a model is asked."""
+
+import dataclasses
+
+from cdmf.options import Options, option
+
+
+@dataclasses.dataclass(frozen=True)
+class ListOptions(Options):
+    n: int = option(10, "How many to list.", within=(1, 2**31 - 1))
+
+
+@dataclasses.dataclass(frozen=True)
+class RecommendOptions(ListOptions):
+    by: str = option(
+        "blend",
+        "Rank by how likely the user is to rate an item and to like it, or by predicted rating.",
+        choices=("blend", "rating"),
+    )
