@@ -4,17 +4,29 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from cdmf.errors import TrainingError
 from cdmf.solvers.base import Recipe, Team
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+class WorkerLost(TrainingError):
+    """A worker's process or node is gone. The team is dismissed, and another can be hired."""
+
+    def __init__(self, summary: str, details: str = "") -> None:
+        super().__init__(f"{summary} {details}")
+        self.summary = summary
+
+
 class Engine(Team):
     """Hosts one team of workers at a time, and serves any number of fits."""
 
-    threads: int  # for the driver's own stages
-    nodes: int = 1
+    loses_workers = False
+    nodes = 1
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads  # for the driver's own stages
 
     @abstractmethod
     def describe(self) -> str:
@@ -31,7 +43,7 @@ class Engine(Team):
     def map(self, function: Callable[[T, int], R], inputs: Iterable[T]) -> list[R]:
         """Run independent tasks, `function(input, threads)`; the results come in order.
 
-        On Ray they run side by side. Everything must then be picklable, `function` is sent once
-        with whatever it holds, and the arrays in it arrive read-only.
+        On Ray they run side by side. Everything must then be picklable, and `function` is sent
+        once, with whatever it holds.
         """
         return [function(each, self.threads) for each in inputs]

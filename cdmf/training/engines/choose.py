@@ -1,14 +1,17 @@
 """Choosing the engine."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 
 from cdmf.threads import available_threads
+from cdmf.training.engines.address import ray_address
 from cdmf.training.engines.base import Engine
 from cdmf.training.engines.local import LocalEngine
 from cdmf.training.resources import Resources
 
 
-@contextmanager
-def open_engine(resources: Resources) -> Iterator[Engine]:
-    yield LocalEngine(resources.threads or available_threads())
+def open_engine(resources: Resources) -> AbstractContextManager[Engine]:
+    if (address := ray_address(resources.ray)) is None:
+        return nullcontext(LocalEngine(resources.threads or available_threads()))
+    from cdmf.training.engines.on_ray.engine import open_ray_engine
+
+    return open_ray_engine(address, resources)

@@ -22,7 +22,7 @@ class LocalEngine(Engine):
     """Calls wait until a result is gathered, and then run as their inputs allow."""
 
     def __init__(self, threads: int) -> None:
-        self.threads = threads
+        super().__init__(threads)
         self.dismiss()
 
     def describe(self) -> str:

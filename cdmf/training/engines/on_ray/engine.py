@@ -1,0 +1,145 @@
+"""Workers as Ray actors, one for each community."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from cdmf.errors import TrainingError
+from cdmf.solvers.base import Recipe
+from cdmf.threads import available_threads
+from cdmf.training.engines.base import Engine, R, T, WorkerLost
+from cdmf.training.engines.on_ray import nodes, remote
+from cdmf.training.engines.on_ray.parcel import Parcel
+from cdmf.training.engines.on_ray.session import session
+from cdmf.training.resources import Resources
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def open_ray_engine(address: str, resources: Resources) -> Iterator[Engine]:
+    with session(address, resources.threads or available_threads()):
+        engine = RayEngine(resources, only_here=address == "local")
+        try:
+            yield engine
+        finally:
+            engine.end_actors()
+
+
+class RayEngine(Engine):
+    """Actors are slow to start, so they stay from one fit to the next."""
+
+    loses_workers = True
+
+    def __init__(self, resources: Resources, only_here: bool) -> None:
+        super().__init__(resources.threads or available_threads())
+        self._resources, self._only_here = resources, only_here
+        self._actors: list[Any] = []
+        wanted = 1 if only_here else resources.nodes or nodes.launched_nodes()
+        found = nodes.await_nodes(wanted, only_here, resources.wait)
+        self.nodes, self._cpus = len(found), sum(node.cpus for node in found)
+
+    def describe(self) -> str:
+        cpus = f"{self._cpus} CPU{'s' * (self._cpus > 1)}"
+        if self._only_here:
+            return f"on Ray, on this machine's {cpus}"
+        address = ray.get_runtime_context().gcs_address
+        return f"on Ray at {address}, on {self.nodes} node{'s' * (self.nodes > 1)} with {cpus}"
+
+    def hire(self, size: int, recipe: Callable[[int], Recipe]) -> None:
+        self.size = size
+        if len(self._actors) != size:
+            self._start_actors()
+        self.gather([actor.load.remote(Parcel(recipe(n))) for n, actor in enumerate(self._actors)])
+
+    def dismiss(self) -> None:
+        for actor in self._actors:
+            actor.unload.remote()
+
+    def submit(self, worker: int, method: str, *args: Any) -> ray.ObjectRef:
+        sent = (arg if isinstance(arg, ray.ObjectRef) else Parcel(arg) for arg in args)
+        return self._actors[worker].call.remote(method, *sent)
+
+    def gather(self, handles: Sequence[ray.ObjectRef]) -> list[Any]:
+        with self._explained():
+            return [parcel.open() for parcel in ray.get(list(handles))]
+
+    def map(self, function: Callable[[T, int], R], inputs: Iterable[T]) -> list[R]:
+        inputs = list(inputs)
+        self.end_actors()  # they hold the CPUs
+        free = nodes.await_free_nodes(self._only_here, self._resources.wait)
+        cpus = [min(node.free, self._resources.threads or node.cpus) for node in free]
+        threads = max(1, int(min(*cpus, sum(cpus) / max(1, len(inputs)))))
+        options: dict[str, Any] = {"num_cpus": min(threads, max(cpus))}
+        if self._only_here:
+            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(free[0].id, soft=False)
+        shared, task = ray.put(Parcel(function)), remote.task.options(**options)
+        handles = [task.remote(shared, Parcel(each), threads) for each in inputs]
+        try:
+            return self.gather(handles)
+        finally:
+            for handle in handles:
+                ray.cancel(handle, force=True)
+
+    def end_actors(self) -> None:
+        for actor in self._actors:
+            ray.kill(actor)
+        self._actors = []
+
+    def _start_actors(self) -> None:
+        self.end_actors()
+        free = nodes.await_free_nodes(self._only_here, self._resources.wait)
+        self._seats = nodes.seats(self.size, free, self._resources.threads)
+        self._actors = [
+            remote.Community.options(  # type: ignore[attr-defined]
+                num_cpus=seat.reserved,
+                scheduling_strategy=NodeAffinitySchedulingStrategy(seat.node.id, soft=False),
+            ).remote(community, seat.threads)
+            for community, seat in enumerate(self._seats)
+        ]
+        started = [actor.ready.remote() for actor in self._actors]
+
+        def missing() -> str | None:
+            _, pending = ray.wait(started, num_returns=self.size, timeout=0.2)
+            late = [self._seats[started.index(handle)] for handle in pending]
+            return f"actors to get CPUs and start: {_by_node(late)}" if late else None
+
+        nodes.wait_for(missing, self._resources.wait)
+        with self._explained():
+            ray.get(started)
+        if not self._only_here:
+            log.info(f"Actors: {_by_node(self._seats)}.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Ray's errors as the exception that was raised remotely, or as a lost worker."""
+        try:
+            yield
+        except RayError as error:
+            cause: BaseException = error
+            while isinstance(cause, RayTaskError):
+                cause = cause.cause
+            if not isinstance(cause, RayError):
+                self.end_actors()
+                raise cause from error
+            lost = self._loss(cause)
+            self.end_actors()  # the others hold half an epoch, and calls that are still queued
+            raise lost from error
+
+    def _loss(self, error: RayError) -> TrainingError:
+        actor_id, who = getattr(error, "actor_id", None), "A worker"
+        for community, actor in enumerate(self._actors):
+            if actor._actor_id.hex() == actor_id:
+                who = f"Community {community}'s actor on {self._seats[community].node.address}"
+        return WorkerLost(f"{who} was lost ({type(error).__name__}).", str(error))
+
+
+def _by_node(seats: list[nodes.Seat]) -> str:
+    counts = Counter(seat.node for seat in seats)
+    return ", ".join(f"{count} on {node.address}" for node, count in counts.items())
