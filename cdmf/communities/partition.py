@@ -7,10 +7,9 @@ import scipy.sparse as sp
 
 from cdmf.communities.louvain import louvain_groups
 from cdmf.communities.placement import centres, merged, nearest, settled
-from cdmf.communities.similarity import centred, user_network
+from cdmf.communities.similarity import user_network
 from cdmf.communities.spanning_tree import spanning_tree
 from cdmf.communities.taste import taste_basis, tastes
-from cdmf.data.ratings import column_counts
 from cdmf.progress import Stopwatch
 from cdmf.records import Record
 from cdmf.seeds import stream
@@ -19,6 +18,8 @@ from cdmf.settings import Settings
 _ENOUGH_TO_CORRELATE = 20
 _TASTE_RANK = 4
 _SETTLING_USERS = 20_000
+_MOST_RESTARTS = 9
+_RESTART_WORK = 3_000_000  # users x communities x directions, over all restarts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Partition(Record):
 
     def tastes(self, scores: sp.csr_array) -> np.ndarray:
         """A unit vector for each row of standard scores."""
-        return tastes(centred(scores, self.item_biases), self.basis)
+        return tastes(scores, self.item_biases, self.basis)
 
     def place(self, scores: sp.csr_array) -> np.ndarray:
         """The community for each row of standard scores."""
@@ -65,11 +66,10 @@ def find_communities(
     with timed("louvain"):
         tree = Tree(nodes, parents, weights, louvain_groups(parents, weights, seed))
     with timed("placement"):
-        profiles = centred(scores, item_biases)
         rank, rng = max(_TASTE_RANK, count // 2), stream(seed, "taste")
-        basis = taste_basis(profiles, column_counts(scores), min(rank, 24), rng, threads)
-        taste = tastes(profiles, basis, threads)[:-1]
-        community, middle = _placed(taste, tree, settings)
+        basis = taste_basis(scores, item_biases, min(rank, 24), rng, threads)
+        taste = tastes(scores, item_biases, basis, threads)[:-1]
+        community, middle = _placed(taste, tree, settings, threads)
         by_size = np.argsort(-np.bincount(community, minlength=count), kind="stable")
         community = np.argsort(by_size).astype(np.int32)[community]
     return Partition(community, tree, item_biases, basis, middle[by_size])
@@ -82,13 +82,17 @@ def _network_users(counts: np.ndarray, settings: Settings) -> np.ndarray:
     return np.sort(np.argsort(-np.minimum(counts, _ENOUGH_TO_CORRELATE) - luck)[:size])
 
 
-def _placed(taste: np.ndarray, tree: Tree, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def _placed(
+    taste: np.ndarray, tree: Tree, settings: Settings, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Every user's community, and the communities' centres."""
     count = settings.communities
     labels = merged(taste[tree.users], tree.groups, count)
     start = centres(taste[tree.users], labels, count)
     if settings.reassign:
-        middle = settled(taste[:: -(-len(taste) // _SETTLING_USERS)], start)
+        settling = taste[:: -(-len(taste) // _SETTLING_USERS)]
+        restarts = min(_MOST_RESTARTS, _RESTART_WORK // (settling.size * count))
+        middle = settled(settling, [start, *_restarts(taste, tree, settings, restarts)], threads)
         community = nearest(taste, middle)
         if len(np.unique(community)) == count:
             return community, middle
@@ -96,3 +100,12 @@ def _placed(taste: np.ndarray, tree: Tree, settings: Settings) -> tuple[np.ndarr
     community = nearest(taste, start)
     community[tree.users] = labels
     return community, start
+
+
+def _restarts(taste: np.ndarray, tree: Tree, settings: Settings, number: int) -> list[np.ndarray]:
+    """More centres to start from: those of Louvain's groups, drawn at random."""
+    fine = centres(taste[tree.users], tree.groups, tree.groups.max() + 1)
+    if not 1 < settings.communities < len(fine):
+        return []
+    rng = stream(settings.seed, "restarts")
+    return [rng.choice(fine, settings.communities, replace=False) for _ in range(number)]
