@@ -6,7 +6,7 @@ from typing import Any, Self
 from cdmf.limits import MAX_COMMUNITIES, MAX_RANK
 from cdmf.options import Options, option
 
-SOLVERS = ("fpsg",)
+SOLVERS = ("fpsg", "qgscd")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "accurate": {"solver": "fpsg", "prior": "sampled"},
@@ -23,6 +23,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": "raw",
         "network_users": 0,
         "reassign": False,
+    },
+    "paper-qgscd": {
+        "solver": "qgscd",
+        "plain": True,
+        "epochs": 9000,
+        "step": 5e-5,
+        "penalty": 1.0,
+        "momentum": 0.99,
+        "batch": 500,
+        "alpha": 2.5,
+        "omega": 1e-8,
+        "tolerance": 1e-4,
+        "clip": False,
+        "communities": 1,
+        "compensation": "none",
     },
 }
 
@@ -75,7 +90,7 @@ class Settings(Options):
     )
 
     rank: int = option(None, "Factors for each user and item.", within=(1, MAX_RANK))
-    epochs: int = option(None, "Passes over the ratings.", within=(1, 10**7))
+    epochs: int = option(None, "Passes over the ratings; qgscd's iterations.", within=(1, 10**7))
     step: float = option(None, "The learning rate.", within=(0, 10**6))
     penalty: float = option(None, "The L2 penalty on the factors.", within=(0, 10**6))
     clip: bool = option(None, "Keep predictions within the range of the ratings (on).")
@@ -89,6 +104,33 @@ class Settings(Options):
         None, "fpsg: how strongly factors shrink towards the prior.", within=(0, 10**6)
     )
     footprint: int = option(None, "Columns that describe who rated what.", within=(1, MAX_RANK))
+    plain: bool = option(
+        None, "qgscd, pmf: the paper's form, on unscaled ratings and without biases (off)."
+    )
+    batch: int = option(
+        None, "Coordinates (qgscd) or ratings (pmf) in one update.", within=(1, 2**31 - 1)
+    )
+    momentum: float = option(
+        None, "qgscd, pmf: the share of an update that carries over to the next.", within=(0, 1)
+    )
+    alpha: float = option(
+        None, "qgscd: draw coordinates in proportion to |gradient|^alpha + omega.", within=(0, 8)
+    )
+    omega: float = option(None, "qgscd: see alpha.", within=(1e-30, 10**6))
+    tolerance: float = option(
+        None, "qgscd: stop once an iteration changes the loss by less.", within=(0, 10**9)
+    )
+    neighbours: int = option(
+        None, "user-knn, item-knn: how many speak for a prediction (40).", within=(1, 10**4)
+    )
+    similarity: str = option(
+        None, "user-knn, item-knn: how they are chosen (pearson).", choices=("pearson", "cosine")
+    )
+    shrinkage: float = option(
+        None,
+        "user-knn, item-knn: scale a similarity over n ratings by n / (n + shrinkage).",
+        within=(0, 10**6),
+    )
 
     def with_preset(self) -> Self:
         """Filled in from the preset, and then from the defaults that no solver or data changes."""

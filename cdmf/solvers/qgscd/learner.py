@@ -1,0 +1,97 @@
+"""QG-SCD's half inside a worker: a community's rows of P, and a copy of Q.
+
+With biases, a user's row is (tastes, bias, 1) and an item's is (tags, 1, bias).
+"""
+
+import itertools
+
+import numpy as np
+import scipy.sparse as sp
+
+from cdmf.seeds import stream
+from cdmf.settings import Settings
+from cdmf.solvers.qgscd.coordinates import Cells, Coordinates
+from cdmf.solvers.qgscd.kernels import Side, differentiate, scatter
+from cdmf.solvers.strips import balanced_cuts
+from cdmf.threads import thread_map
+from cdmf.vectors import table, width_of
+
+_SPAN_RATINGS = 1 << 17  # long enough to outweigh handing a span to a thread
+
+
+class Table:
+    """One side's factors, and their derivatives."""
+
+    def __init__(self, scores: sp.csr_array, cells: Cells, columns: int, crowding: np.ndarray):
+        rows = scores.shape[0]
+        self.factors = table(rows, columns)
+        self.places = cells.rows.astype(np.uint64) * self.factors.shape[1] + cells.columns
+        self.side = Side(
+            self.factors,
+            scores.indptr.astype(np.uint64),
+            scores.indices.astype(np.uint32),
+            scores.data.copy(),
+            np.searchsorted(cells.rows, np.arange(rows + 1)).astype(np.uint64),
+            cells.columns.copy(),
+            crowding.astype(np.float32),
+        )
+        cuts = balanced_cuts(np.diff(scores.indptr), max(1, scores.nnz // _SPAN_RATINGS)).tolist()
+        self.spans = list(itertools.pairwise(cuts))
+
+    def set(self, values: np.ndarray) -> None:
+        scatter(values, self.places, self.factors.reshape(-1))
+
+    def differentiate(self, other: "Table", slopes: np.ndarray, threads: int) -> float:
+        width = width_of(self.factors)
+
+        def of_span(span: tuple[int, int]) -> float:
+            return differentiate(self.side, other.side, *span, slopes, width)
+
+        return sum(thread_map(of_span, self.spans, threads))
+
+
+class QgscdLearner:
+    """Each call returns the squared error and P's penalty, as they are after its change."""
+
+    def __init__(
+        self,
+        worker: int,
+        settings: Settings,
+        scores: sp.csr_array,
+        cells: tuple[Cells, Cells],
+        tags: int,
+        batch: int,
+        threads: int,
+    ) -> None:
+        self.worker, self.seed, self.threads = worker, settings.seed, threads
+        of_users, of_items = cells
+        columns = tags if settings.plain else tags + 2
+        terms = np.bincount(of_items.rows, minlength=scores.shape[1])
+        self.users = Table(scores, of_users, columns, np.ones(scores.shape[0]))
+        self.items = Table(scores.T.tocsr(), of_items, columns, terms)
+        if not settings.plain:
+            self.users.factors[:, tags + 1] = self.items.factors[:, tags] = 1
+        self.coordinates = Coordinates(of_users, batch, settings)
+        self.users.set(self.coordinates.values)
+        self.item_slopes = len(self.coordinates.slopes), len(of_items.rows)
+        self.state = self.coordinates.state | {"p": self.users.factors, "q": self.items.factors}
+
+    def take_items(self, values: np.ndarray) -> tuple[float, float]:
+        """Adopt these cells of Q, and find P's gradient."""
+        self.items.set(values)
+        squared = self.users.differentiate(self.items, self.coordinates.slopes, self.threads)
+        return squared, self.coordinates.penalty()
+
+    def move_users(self, iteration: int) -> tuple[float, float, np.ndarray]:
+        """Update a batch of P, and also return these users' part of Q's gradient."""
+        self.coordinates.move(stream(self.seed, "user batch", self.worker, iteration))
+        self.users.set(self.coordinates.values)
+        slopes = np.empty(self.item_slopes, np.float32)
+        squared = self.items.differentiate(self.users, slopes, self.threads)
+        return squared, self.coordinates.penalty(), slopes
+
+    def user_rows(self) -> np.ndarray:
+        return self.users.factors
+
+    def item_rows(self) -> np.ndarray:
+        return self.items.factors
