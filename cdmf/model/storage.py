@@ -1,20 +1,16 @@
-"""The saved model: model.json, and a sub-folder of the arrays and tables that it names.
-
-Saving writes a new sub-folder and then renames a new model.json into place. That one step is
-atomic, so whenever saving stops, the folder holds the earlier model or the new one, whole.
-"""
+"""The saved model: model.json, and a sub-folder of the arrays and tables that it names."""
 
 import dataclasses
 import json
 import os
-import re
-import secrets
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import cdmf.solvers.registry  # noqa: F401  # declares the predictors that a model may name
+from cdmf.atomic import arrays_folder, publish
 from cdmf.errors import InputError
 from cdmf.model.fitted import Fitted
 from cdmf.records import read_tree, write_tree
@@ -23,7 +19,6 @@ from cdmf.settings import Settings
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 _FORMAT_KEY = "cdmf_format"
-_ARRAYS = re.compile(r"arrays-[0-9a-f]{16}")
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -40,24 +35,32 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 
 def save_model(fitted: Fitted, folder: Path, overwrite: bool = False) -> None:
-    """Files in `folder` that are no part of a model are left alone."""
-    check_destination(folder, overwrite)
-    arrays, is_new = folder / f"arrays-{secrets.token_hex(8)}", not folder.exists()
-    try:
-        arrays.mkdir(parents=True)
-        _write(fitted, arrays)
-    except BaseException as error:
-        shutil.rmtree(arrays, ignore_errors=True)
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()
-        if isinstance(error, OSError):
-            raise InputError(f"Cannot save the model in {folder}: {error}") from error
-        raise
-    (arrays / MANIFEST).replace(folder / MANIFEST)
-    for earlier in folder.iterdir():
-        if _ARRAYS.fullmatch(earlier.name) and earlier != arrays:
-            shutil.rmtree(earlier, ignore_errors=True)
+    """Whenever saving stops, `folder` holds the earlier model or the new one, whole.
+
+    Files in it that are no part of a model are left alone.
+    """
+
+    def write(arrays: Path) -> dict[str, Any]:
+        parts = {field.name: getattr(fitted, field.name) for field in dataclasses.fields(fitted)}
+        return {
+            _FORMAT_KEY: FORMAT_VERSION,
+            "settings": parts.pop("settings").given(),
+            "model": {name: write_tree(value, arrays, name) for name, value in parts.items()},
+        }
+
+    _save(write, folder, overwrite)
+
+
+def move_model(source: Path, folder: Path, overwrite: bool = False) -> None:
+    """As `save_model`, for a model that is on disk already."""
+
+    def write(arrays: Path) -> dict[str, Any]:
+        manifest = _manifest(source)
+        for path in arrays_folder(source, manifest).iterdir():
+            shutil.move(path, arrays)
+        return manifest
+
+    _save(write, folder, overwrite)
 
 
 def load_model(folder: Path) -> Fitted:
@@ -65,24 +68,18 @@ def load_model(folder: Path) -> Fitted:
     if (version := manifest[_FORMAT_KEY]) != FORMAT_VERSION:
         raise InputError(f"The model in {folder} has format {version}. Upgrade cdmf to open it.")
     try:
-        parts = read_tree({"fields": manifest["model"]}, folder / Path(manifest["arrays"]).name)
+        parts = read_tree({"fields": manifest["model"]}, arrays_folder(folder, manifest))
         return Fitted(settings=Settings.of(manifest["settings"]), **parts)
     except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
         raise InputError(f"The model in {folder} is damaged: {error}") from error
 
 
-def _write(fitted: Fitted, arrays: Path) -> None:
-    parts = {field.name: getattr(fitted, field.name) for field in dataclasses.fields(fitted)}
-    manifest = {
-        _FORMAT_KEY: FORMAT_VERSION,
-        "settings": parts.pop("settings").given(),
-        "arrays": arrays.name,
-        "model": {name: write_tree(value, arrays, name) for name, value in parts.items()},
-    }
-    (arrays / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False))
-    for path in arrays.iterdir():  # on the disk before model.json points at them
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
+def _save(write: Callable[[Path], dict[str, Any]], folder: Path, overwrite: bool) -> None:
+    check_destination(folder, overwrite)
+    try:
+        publish(folder / MANIFEST, write)
+    except OSError as error:
+        raise InputError(f"Cannot save the model in {folder}: {error}") from error
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

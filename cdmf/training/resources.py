@@ -18,3 +18,9 @@ class Resources(Options):
         None, "Wait for this many Ray nodes (all that `ray up` was asked for).", within=(1, 10**4)
     )
     wait: float = option(300.0, "Seconds to wait for Ray's nodes and CPUs.", within=(0, 10**7))
+    checkpoint_every: float | None = option(
+        None,
+        "Training time between checkpoints; 0 is every epoch (as often as costs 2% of the time).",
+        within=(0, 10**7),
+        metavar="SECONDS",
+    )

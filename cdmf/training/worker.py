@@ -6,6 +6,10 @@ from typing import Any
 
 from cdmf.errors import CdmfError, TrainingError
 from cdmf.solvers.base import Recipe
+from cdmf.training.checkpoints import copy_into
+
+# Calls that every worker answers, whatever its learner.
+GET_STATE, SET_STATE = "get state", "set state"
 
 
 class Worker:
@@ -21,6 +25,10 @@ class Worker:
 
     def call(self, method: str, *args: Any) -> Any:
         with self._blamed():
+            if method == GET_STATE:
+                return self.learner.state
+            if method == SET_STATE:
+                return copy_into(self.learner.state, *args)
             return getattr(self.learner, method)(*args)
 
     @contextmanager

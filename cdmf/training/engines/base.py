@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from cdmf.errors import TrainingError
 from cdmf.solvers.base import Recipe, Team
+from cdmf.training.checkpoints import Checkpoints
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,7 +23,7 @@ class WorkerLost(TrainingError):
 class Engine(Team):
     """Hosts one team of workers at a time, and serves any number of fits."""
 
-    loses_workers = False
+    checkpoints: Checkpoints | None = None
     nodes = 1
 
     def __init__(self, threads: int) -> None:

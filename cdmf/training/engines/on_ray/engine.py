@@ -13,6 +13,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from cdmf.errors import TrainingError
 from cdmf.solvers.base import Recipe
 from cdmf.threads import available_threads
+from cdmf.training.checkpoints import Checkpoints
 from cdmf.training.engines.base import Engine, R, T, WorkerLost
 from cdmf.training.engines.on_ray import nodes, remote
 from cdmf.training.engines.on_ray.parcel import Parcel
@@ -35,12 +36,11 @@ def open_ray_engine(address: str, resources: Resources) -> Iterator[Engine]:
 class RayEngine(Engine):
     """Actors are slow to start, so they stay from one fit to the next."""
 
-    loses_workers = True
-
     def __init__(self, resources: Resources, only_here: bool) -> None:
         super().__init__(resources.threads or available_threads())
         self._resources, self._only_here = resources, only_here
         self._actors: list[Any] = []
+        self.checkpoints = Checkpoints(resources.checkpoint_every)
         wanted = 1 if only_here else resources.nodes or nodes.launched_nodes()
         found = nodes.await_nodes(wanted, only_here, resources.wait)
         self.nodes, self._cpus = len(found), sum(node.cpus for node in found)

@@ -1,0 +1,1 @@
+"""Running on a cluster from a machine that is no node of it."""
