@@ -6,7 +6,7 @@ from typing import Any, Self
 from cdmf.limits import MAX_COMMUNITIES, MAX_RANK
 from cdmf.options import Options, option
 
-SOLVERS = ("fpsg", "qgscd")
+SOLVERS = ("fpsg", "qgscd", "pmf", "svdpp", "user-knn", "item-knn", "bias")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "accurate": {"solver": "fpsg", "prior": "sampled"},
@@ -36,6 +36,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "omega": 1e-8,
         "tolerance": 1e-4,
         "clip": False,
+        "communities": 1,
+        "compensation": "none",
+    },
+    "paper-pmf": {
+        "solver": "pmf",
+        "plain": True,
+        "rank": 5,
+        "epochs": 50,
+        "step": 0.002,
+        "penalty": 0.1,
+        "momentum": 0.8,
+        "batch": 10_000,
         "communities": 1,
         "compensation": "none",
     },

@@ -1,0 +1,1 @@
+"""The papers' baselines. None exchanges, so several communities are always isolated."""

@@ -1,0 +1,1 @@
+"""Probabilistic matrix factorisation, by mini-batch gradient descent."""
