@@ -1,5 +1,6 @@
 """How far each item and user lies from the mean: the start of every model, and its baseline."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,39 @@ class Biases(NamedTuple):
     items: np.ndarray
 
 
-def fit_biases(scores: sp.csr_array) -> Biases:
-    """Each a sum of residuals over count + 4, items first. `scores` have their mean removed."""
+def fit_biases(
+    scores: sp.csr_array,
+    pulls: Sequence[float] = (BIAS_PULL, BIAS_PULL),
+    counts: np.ndarray | None = None,
+) -> Biases:
+    """Each a sum of residuals over count + pull, items first. `scores` have their mean removed.
+
+    `pulls` are the users' and the items'; `counts` spares counting the items' ratings again.
+    """
+    items = item_biases(scores, column_counts(scores) if counts is None else counts, pulls[1])
+    return Biases(user_biases(scores, items, pulls[0]), items)
+
+
+def item_biases(scores: sp.csr_array, counts: np.ndarray, pull: float = BIAS_PULL) -> np.ndarray:
     sums = _column_sums(scores.indices, scores.data, scores.shape[1])
-    items = (sums / (column_counts(scores) + BIAS_PULL)).astype(np.float32)
-    return Biases(user_biases(scores, items), items)
+    return (sums / (counts + pull)).astype(np.float32)
+
+
+def justified_pulls(
+    scores: sp.csr_array, biases: Biases, counts: Sequence[np.ndarray]
+) -> list[float]:
+    """The usual pull for users and items, or more where they differ little beyond chance.
+
+    A one-way analysis of variance gives the pull as noise over the biases' variance. It is halved,
+    so that it only acts on data much noisier than ratings usually are.
+    """
+    noise = float(np.einsum("i,i", scores.data, scores.data)) / scores.nnz
+    pulls = []
+    for bias, count in zip(biases, counts, strict=True):
+        between = np.sum((bias * (count + BIAS_PULL)) ** 2 / np.maximum(count, 1))
+        variance = (between - np.count_nonzero(count) * noise) / scores.nnz
+        pulls.append(max(BIAS_PULL, noise / max(2 * variance, 1e-6)))
+    return pulls
 
 
 def user_biases(scores: sp.csr_array, items: np.ndarray, pull: float = BIAS_PULL) -> np.ndarray:

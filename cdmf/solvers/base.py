@@ -42,7 +42,7 @@ class Problem:
 
     @cached_property
     def biases(self) -> Biases:
-        return fit_biases(self.scores)
+        return fit_biases(self.scores, counts=self.item_counts)
 
     def of_users(self, users: np.ndarray) -> Self:
         return dataclasses.replace(

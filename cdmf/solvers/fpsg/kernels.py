@@ -25,10 +25,15 @@ def sweep(
     blocks: np.ndarray,
     users: Rows,
     items: Rows,
+    limits: np.ndarray,
     squared_errors: np.ndarray,
     width: Width,
 ) -> None:
-    """For each rating: e = r - b_u - b_i - p.q;  p += h_u (e q - penalty p);  b_u += g_u e."""
+    """For each rating: e = r - b_u - b_i - p.q;  p += h_u (e q - penalty p);  b_u += g_u e.
+
+    To overshoot a rating that is at one of the `limits` is no error, as predictions are clipped.
+    """
+    low, high, zero, endless = limits[0], limits[1], np.float32(0), np.float32(np.inf)
     ahead, four = np.uint64(LOOKAHEAD), np.uint64(4)
     bias, bias_step, step, keep = (
         np.uint64(BIAS),
@@ -45,7 +50,11 @@ def sweep(
             user, item = entries.users[at], entries.items[at]
             u, i = four * user, four * item
             p, q = load(users.factors, user, width), load(items.factors, item, width)
-            error = entries.scores[at] - of_user[u + bias] - of_item[i + bias] - total(p * q)
+            score = entries.scores[at]
+            least, most = zero if score >= high else -endless, zero if score <= low else endless
+            error = score - of_user[u + bias] - of_item[i + bias] - total(p * q)
+            error = least if error < least else error
+            error = most if error > most else error
             squared += error * error
             store(users.factors, user, of_user[u + keep] * p + (of_user[u + step] * error) * q)
             store(items.factors, item, of_item[i + keep] * q + (of_item[i + step] * error) * p)

@@ -1,7 +1,7 @@
 """FPSG's half inside a worker: a community's users, and one strip of items that it looks after."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from cdmf.seeds import stream
 from cdmf.solvers.fpsg.grid import Grid
 from cdmf.solvers.fpsg.kernels import Rows, sweep
-from cdmf.solvers.fpsg.side import Side
+from cdmf.solvers.fpsg.plain import Arrays, Side
 from cdmf.solvers.strips import Strips
 from cdmf.vectors import as_table, width_of
 
@@ -25,16 +25,18 @@ class FpsgLearner:
         worker: int,
         seed: int,
         scores: sp.csr_array,
+        limits: tuple[float, float],
         strips: Strips,
         sides: list[Callable[[int], Side]],
         threads: int,
     ) -> None:
         self.worker, self.seed, self.threads = worker, seed, threads
+        self.limits = np.array(limits, np.float32)
         self.grid = Grid(scores, strips, stream(seed, "grid", worker))
         self.users, self.items = self.sides = [make(threads) for make in sides]
         self.state = {"users": self.users.state, "items": self.items.state}
 
-    def set_out(self, epoch: int, priors: list[Any]) -> Strip:
+    def set_out(self, epoch: int, priors: Sequence[Arrays]) -> Strip:
         for side, prior in zip(self.sides, priors, strict=True):
             side.prepare(epoch, prior)
         self.schedule = self.grid.schedule(stream(self.seed, "blocks", self.worker, epoch))
@@ -47,17 +49,18 @@ class FpsgLearner:
             items = Rows(as_table(items.factors), items.scalars.copy())
         blocks, errors = self.schedule[strip.number], self.squared_errors[strip.number]
         users, width = self.users.rows, width_of(items.factors)
-        self.grid.run(
-            lambda some: sweep(self.grid.entries, blocks[some], users, items, errors[some], width),
-            self.threads,
-        )
+
+        def sweep_blocks(some: slice) -> None:
+            sweep(self.grid.entries, blocks[some], users, items, self.limits, errors[some], width)
+
+        self.grid.run(sweep_blocks, self.threads)
         return Strip(strip.number, items)
 
-    def come_home(self, strip: Strip) -> tuple[float, list[Any]]:
+    def come_home(self, strip: Strip) -> tuple[float, Arrays, Arrays]:
         for own, travelled in zip(self.items.rows, strip.rows, strict=True):
             if own is not travelled:
                 own[...] = travelled
-        return self.squared_errors.sum(), [side.evidence() for side in self.sides]
+        return self.squared_errors.sum(), self.users.evidence(), self.items.evidence()
 
-    def results(self, priors: list[Any]) -> list[np.ndarray]:
+    def results(self, priors: Sequence[Arrays]) -> list[Arrays]:
         return [side.result(prior) for side, prior in zip(self.sides, priors, strict=True)]
