@@ -35,7 +35,8 @@ def refuse_wide_table(sheet: Sheet, cells: Mapping[str, Column]) -> None:
     """Read by position, a users x items table would give its first ratings as item ids."""
     users = as_text(cells["user"][:200]).fillna("")
     # Numbers as item ids make the header look like data, but for its first cell.
-    unseen_header = sheet.header is None and plain(users[0]) in ("", *USUAL_NAMES["user"])
+    corner = not users[0] or plain(users[0]) in ("id", "name", *USUAL_NAMES["user"])
+    unseen_header = sheet.header is None and corner and len(users) > 1
     if not (unseen_header or (sheet.header and sheet.width > 3)) or not users.is_unique:
         return
     rows = slice(int(unseen_header), 200)

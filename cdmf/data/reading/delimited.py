@@ -1,73 +1,29 @@
-"""Delimited text. `csv` sniffs it and finds lines for messages; pyarrow reads it."""
+"""Delimited text. pyarrow reads it; `dialect` finds its first rows, and lines for messages."""
 
 import collections
 import contextlib
-import csv
-import dataclasses
-import io
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdmf.data.read_options import ReadOptions
+from cdmf.data.reading.dialect import COLONS, TOO_LONG, Text, with_dialect
 from cdmf.data.reading.sheet import HEAD_ROWS, Column, NoRowsError, Sheet, find_header
 from cdmf.errors import InputError
 from cdmf.limits import MAX_LINE_BYTES
+from cdmf.threads import spans, thread_map
 
 log = logging.getLogger(__name__)
 
-_COLONS = "\x01"  # Stands in for "::", since readers split on one character.
-_DELIMITERS = f"{_COLONS}\t;,|"
-_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "::": _COLONS}
-_TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MiB"
-
-
-@dataclasses.dataclass(frozen=True)
-class _Text:
-    name: str
-    data: bytes
-    delimiter: str
-    quoted: bool
-
-    def lines(self) -> Iterator[str]:
-        stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
-        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), 1):
-            if len(line) > MAX_LINE_BYTES:
-                raise InputError(f"{self.name}, line {number}: its length {_TOO_LONG}.")
-            yield line.replace("::", _COLONS) if self.delimiter == _COLONS else line
-
-    def rows(self, first_line: int = 1, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row's first line number and its fields. Empty lines are left out, as by pyarrow."""
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-        reader = csv.reader(
-            itertools.islice(self.lines(), first_line - 1, None),
-            delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            strict=strict,
-        )
-        line = first_line
-        try:
-            for fields in reader:
-                if fields:
-                    yield line, fields
-                line = first_line + reader.line_num
-        except csv.Error as error:
-            raise InputError(
-                f"{self.name}, line {line}: a quotation mark opens a field and does not close it. "
-                "Correct it, or pass --literal-quotes if they are ordinary characters here."
-            ) from error
-
-    def offset(self, line: int) -> int:
-        ends = itertools.islice(re.finditer(rb"\r\n?|\n", self.data), line - 1)
-        return max((end.end() for end in ends), default=0)
-
 
 def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
-    text = _with_dialect(name, data, options)
+    text = with_dialect(name, data, options)
     head = list(itertools.islice(text.rows(), HEAD_ROWS))
     header, start = find_header(name, [fields for _, fields in head], options)
     below = [(line, fields) for line, fields in head[start:] if _has_text(fields)]
@@ -82,18 +38,21 @@ def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
         width = len(header) if any(map(_has_text, surplus)) else width
         header = (header + [""] * width)[:width]
 
-    def load(columns: Sequence[int]) -> list[Column]:
+    def load(columns: Mapping[int, str]) -> list[Column]:
+        digits = [n for n in columns if all("".join(row[n : n + 1]).isdigit() for _, row in below)]
+        with contextlib.suppress(pa.ArrowInvalid):
+            return _read_clean(text, first_line, width, columns, digits)
         try:
             return _read(text, first_line, width, columns, options.skip_bad_rows)
         except pa.ArrowInvalid as error:
             for line, row in text.rows(first_line):
                 if len(row) != width and _has_text(row) and not options.skip_bad_rows:
-                    shown = text.delimiter.replace(_COLONS, "::").join(row)[:80]
+                    shown = text.delimiter.replace(COLONS, "::").join(row)[:80]
                     raise InputError(
                         f"{name}, line {line}: {shown!r} has {len(row)} field(s), not {width}. "
                         "Correct it, or pass --skip-bad-rows."
                     ) from error
-            raise InputError(f"{name} has a row whose length {_TOO_LONG}.") from error
+            raise InputError(f"{name} has a row whose length {TOO_LONG}.") from error
 
     def place(row: int) -> str:
         lines = (line for line, fields in text.rows(first_line) if len(fields) == width)
@@ -102,20 +61,57 @@ def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
     return Sheet(name, header, width, load, place)
 
 
-def _read(
-    text: _Text, first_line: int, width: int, columns: Sequence[int], skip_bad_rows: bool
+def _read_clean(
+    text: Text, first_line: int, width: int, roles: Mapping[int, str], digits: list[int]
 ) -> list[Column]:
+    """The quick way, for rows without quotes or faults: numbers are typed as they are read."""
+    start = text.offset(first_line)
+    if text.quoted and text.data.find(b'"', start) >= 0:
+        raise pa.ArrowInvalid
+    # Splitting on ":" leaves an empty field inside each "::", in half the time of replacing them.
+    delimiter, step = (":", 2) if text.delimiter == COLONS else (text.delimiter, 1)
+    if digits and _has_odd_integers(text.data, start, delimiter):
+        digits = []
+    types = {
+        step * n: pa.float64() if role == "rating" else pa.int64() if n in digits else pa.string()
+        for n, role in roles.items()
+    }
+    fields = step * (width - 1) + 1
+    gaps = {n: pa.null() for n in range(fields) if n % step}
+    split = pa.csv.ParseOptions(delimiter=delimiter, quote_char=False)
+    loaded = _columns(pa.py_buffer(text.data)[start:], split, fields, types | gaps)[: len(roles)]
+    if any(c.type == pa.float64() and pc.any(pc.is_nan(c)).as_py() for c in loaded):
+        raise pa.ArrowInvalid  # The word "nan" would pass for an empty cell.
+    return loaded
+
+
+def _has_odd_integers(data: bytes, start: int, delimiter: str) -> bool:
+    """Whether a field may be 007, 0x7 or -0, whose spelling an integer would lose."""
+    body = np.frombuffer(data, np.uint8)[start:]
+
+    def has_leading_zero(span: slice) -> bool:
+        block = body[span.start : span.stop + 2]
+        ends, continues = block < ord("."), block > ord(".")  # Most delimiters sort before ".".
+        if delimiter >= ".":
+            ends |= block == ord(delimiter)
+            continues &= ~ends
+        return bool((ends[:-2] & (block[1:-1] == ord("0")) & continues[2:]).any())
+
+    return (
+        bool(re.match(rb"0\w", data[start : start + 2]))
+        or data.find(b"-", start) >= 0
+        or any(thread_map(has_leading_zero, spans(len(body), 1 << 19), pa.cpu_count()))
+    )
+
+
+def _read(
+    text: Text, first_line: int, width: int, columns: Iterable[int], skip_bad_rows: bool
+) -> list[Column]:
+    """The fields as text."""
     start = text.offset(first_line)
     body = pa.py_buffer(text.data)[start:]
-    if text.delimiter == _COLONS:
-        # Where no colon stands alone, splitting on ":" leaves an empty field inside each "::".
-        # That takes half the time of replacing them.
-        with contextlib.suppress(pa.ArrowInvalid):
-            gaps = range(1, 2 * width - 1, 2)
-            split = pa.csv.ParseOptions(delimiter=":", quote_char=False)
-            return _columns(body, split, 2 * width - 1, [2 * n for n in columns], gaps)
-        body = pa.py_buffer(text.data[start:].replace(b"::", _COLONS.encode()))
-
+    if text.delimiter == COLONS:
+        body = pa.py_buffer(text.data[start:].replace(b"::", COLONS.encode()))
     ragged = []
 
     def on_ragged_row(row: pa.csv.InvalidRow) -> str:
@@ -131,27 +127,22 @@ def _read(
         newlines_in_values=quoted,
         invalid_row_handler=on_ragged_row,
     )
-    loaded = _columns(body, split, width, columns)
+    loaded = _columns(body, split, width, dict.fromkeys(columns, pa.string()))
     if quoted and len(loaded[0]) + len(ragged) < _line_count(text.data, start):
         # pyarrow lets a stray quotation mark swallow the rows after it; a strict reader objects.
         collections.deque(text.rows(first_line, strict=True), maxlen=0)
     if ragged:
         log.warning(
             "%s: skipped %s row(s) that do not have %d fields, such as %.80r.",
-            *(text.name, f"{len(ragged):,}", width, min(ragged).replace(_COLONS, "::")),
+            *(text.name, f"{len(ragged):,}", width, min(ragged).replace(COLONS, "::")),
         )
     return loaded
 
 
 def _columns(
-    body: pa.Buffer,
-    split: pa.csv.ParseOptions,
-    width: int,
-    columns: Sequence[int],
-    empty: Sequence[int] = (),
+    body: pa.Buffer, split: pa.csv.ParseOptions, width: int, kinds: Mapping[int, pa.DataType]
 ) -> list[Column]:
-    """The fields as text, because pyarrow's own typing would take 007 for 7."""
-    types = {str(n): pa.string() for n in columns} | {str(n): pa.null() for n in empty}
+    types = {str(n): kind for n, kind in kinds.items()}
     table = pa.csv.read_csv(
         body,
         pa.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=MAX_LINE_BYTES),
@@ -160,7 +151,7 @@ def _columns(
             include_columns=list(types), column_types=types, null_values=[""], check_utf8=False
         ),
     )
-    return table.columns[: len(columns)]
+    return table.columns
 
 
 def _line_count(data: bytes, start: int) -> int:
@@ -170,44 +161,3 @@ def _line_count(data: bytes, start: int) -> int:
 
 def _has_text(fields: list[str]) -> bool:
     return any(field.strip() for field in fields)
-
-
-def _with_dialect(name: str, data: bytes, options: ReadOptions) -> _Text:
-    given = options.delimiter
-    sample = data[: 1 << 18].decode(errors="ignore")
-    delimiter = _SPELLED_OUT.get(given, given) if given else _sniffed(sample)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
-        raise InputError(f"delimiter must be one character, '::', 'tab' or 'space', not {given!r}.")
-    quoted = delimiter != _COLONS and not options.literal_quotes
-    if delimiter == " ":
-        data = _single_spaced(data)
-    elif quoted and f'{delimiter} "' in sample:  # pyarrow sees no quotes after padding.
-        padding = rb"(?<=%b) +" % re.escape(delimiter.encode())
-        data = re.sub(rb'("[^"]*")|' + padding, rb"\1", data)
-    return _Text(name, data, delimiter, quoted)
-
-
-def _sniffed(sample: str) -> str:
-    # Without quoted text, the sniffer goes by which character the lines hold equally often.
-    sample = re.sub(r'"[^"]*"', "x", sample).replace("::", _COLONS)
-    lines = [re.sub("['\"]", "", line) for line in sample.splitlines() if line.strip()]
-    lines = [line for line in lines if not line.startswith(("# ", "% "))][:50]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    middle = len(lines) // 2
-    below_titles = [lines[titles:] for titles in range(middle + 1)]
-    # If the rows are ragged, one of them must do; the reader then says which are wrong.
-    for some in (*below_titles, lines[middle : middle + 1]):
-        with contextlib.suppress(csv.Error):
-            return sniffer.sniff("\n".join(some), _DELIMITERS).delimiter
-    return " "
-
-
-def _single_spaced(data: bytes) -> bytes:
-    data = data.replace(b"\t", b" ")
-    while b"  " in data:
-        data = data.replace(b"  ", b" ")
-    for end in (b"\n", b"\r"):
-        if end in data:
-            data = data.replace(b" " + end, end).replace(end + b" ", end)
-    return data.strip(b" ")

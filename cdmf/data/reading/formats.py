@@ -5,7 +5,7 @@ import itertools
 import json
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import IO, Any
 
 import pandas as pd
@@ -106,7 +106,7 @@ def _parquet_sheet(file: File, stream: IO[bytes]) -> Sheet:
     if not metadata.num_rows:
         raise NoRowsError(file.name)
 
-    def load(columns: Sequence[int]) -> list[Column]:
+    def load(columns: Collection[int]) -> list[Column]:
         require_memory(metadata.num_rows * len(columns) * 16, f"Reading {file.name}")
         with file.open() as stream:
             table = pq.ParquetFile(stream).read([names[n] for n in columns])
@@ -147,7 +147,7 @@ def _json_sheet(name: str, data: bytes, skip_bad_rows: bool) -> Sheet:
     head = [record for _, record in itertools.islice(records(), 1000)]
     keys = list(dict.fromkeys(key for record in head for key in record))
 
-    def load(columns: Sequence[int]) -> list[Column]:
+    def load(columns: Iterable[int]) -> list[Column]:
         wanted = [keys[n] for n in columns]
         try:
             schema = pa.table({key: [record.get(key) for record in head] for key in wanted}).schema
@@ -198,7 +198,7 @@ def _workbook_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
         raise NoRowsError(name)
     width = max(map(len, rows[max(start - 1, 0) :]))
 
-    def load(columns: Sequence[int]) -> list[Column]:
+    def load(columns: Iterable[int]) -> list[Column]:
         cells = ([row[n] if n < len(row) else "" for row in rows[start:]] for n in columns)
         return [pa.chunked_array([column], pa.string()) for column in cells]
 

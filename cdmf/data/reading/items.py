@@ -1,7 +1,9 @@
 """Items' titles and tags."""
 
+import functools
 import logging
 import os
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +65,14 @@ def _items(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     columns = named_columns(sheet, ["item", "title", "tags"], options, _NAMES)
     free = [n for n in usable_columns(sheet) if n not in columns.values()]
     if "item" not in columns:
-        if not free and "title" not in columns:
+        if free and free[0] < columns.get("title", sheet.width):
+            columns = {"item": free.pop(0)} | columns
+        elif "title" in columns:
+            columns = {"item": columns["title"]} | columns
+        else:
             raise InputError(f"Cannot find the item ids in {sheet.name}. Use --item-column.")
-        columns = {"item": free.pop(0) if free else columns["title"]} | columns
     wanted = sorted({*columns.values(), *([] if "tags" in columns else free)})
-    loaded = dict(zip(wanted, sheet.load(wanted), strict=True))
+    loaded = dict(zip(wanted, sheet.load(dict.fromkeys(wanted, "")), strict=True))
     flags = {} if "tags" in columns else _flag_columns(sheet, {n: loaded[n] for n in free})
     if sheet.header is None or len(columns) == 1:
         text = [n for n in free if n in loaded and n not in flags and _is_text(loaded[n])]
@@ -126,6 +131,14 @@ def _tag_lists(column: Column) -> list[list[str]]:
     text = "".join(cell for cell in cells if isinstance(cell, str))
     separator = next((mark for mark in "|;" if text.count(mark) * 20 > len(cells)), ",")
 
+    first_spellings: dict[str, str] = {}
+
+    @functools.cache
+    def spelling(tag: str) -> str:
+        """Comedy and COMEDY are one tag."""
+        tag = unicodedata.normalize("NFKC", tag).strip()
+        return first_spellings.setdefault(tag.casefold(), tag)
+
     def tags_of(cell: Any) -> list[str]:
         if pd.api.types.is_list_like(cell):
             tags = [str(tag) for tag in cell if tag is not None]
@@ -137,6 +150,6 @@ def _tag_lists(column: Column) -> list[list[str]]:
             ]  # A list, as pandas saves it.
         else:
             tags = written.split(separator)
-        return [tag for tag in dict.fromkeys(map(str.strip, tags)) if tag not in _NO_TAG]
+        return list(dict.fromkeys(spelling(tag) for tag in tags if tag.strip() not in _NO_TAG))
 
     return [tags_of(cell) for cell in cells]

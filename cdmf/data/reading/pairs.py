@@ -21,6 +21,6 @@ def _pairs(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     # The other roles are found only so that they are not taken for ids.
     found = choose_columns(sheet, ["user", "item"], options, optional=["rating", "timestamp"])
     columns = {role: found[role] for role in ("user", "item")}
-    cells = dict(zip(columns, sheet.load(list(columns.values())), strict=True))
+    cells = sheet.cells(columns)
     labels = sheet.labels(columns)
     return good_rows(sheet, labels, cells, options), described(labels)

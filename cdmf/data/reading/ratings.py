@@ -18,6 +18,7 @@ from cdmf.data.reading.sheet import Sheet
 from cdmf.data.reading.times import could_be_times
 from cdmf.data.reading.wide import wide_ratings
 from cdmf.data.vocabulary import Vocabulary
+from cdmf.threads import spans, thread_map
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def _long(
     in_place = sheet.header is None and after < sheet.width and after not in columns.values()
     if in_place and not options.timestamp_column:
         columns["timestamp"] = after
-    cells = dict(zip(columns, sheet.load(list(columns.values())), strict=True))
+    cells = sheet.cells(columns)
     if "user" in cells and by_name.keys() <= {"user"}:
         refuse_wide_table(sheet, cells)
     unasked = "timestamp" in cells and not options.timestamp_column
@@ -86,12 +87,30 @@ def _own(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
 
 
 def _without_repeats(table: pd.DataFrame) -> pd.DataFrame:
-    (users, user_codes), (items, item_codes) = (
-        Vocabulary.encode(table[ids]) for ids in ("user", "item")
-    )
+    if not _may_repeat(table):
+        return table
+    ids = [table["user"], table["item"]]
+    (users, user_codes), (items, item_codes) = thread_map(Vocabulary.encode, ids, threads=2)
     times = table["timestamp"].to_numpy() if "timestamp" in table else None
     latest = latest_in_order(user_codes, item_codes, (len(users), len(items)), times)
     if latest is None or len(latest) == len(table):
         return table
     log.info("%s repeated pair(s): the latest rating counts.", f"{len(table) - len(latest):,}")
     return table.take(np.sort(latest)).reset_index(drop=True)
+
+
+def _may_repeat(table: pd.DataFrame) -> bool:
+    """Rule repeats out quickly where ids are integers. Keys that collide only cost time."""
+    if not table["user"].dtype == table["item"].dtype == np.int64:
+        return True
+    users, items = table["user"].to_numpy(), table["item"].to_numpy()
+
+    def ascends(rows: slice) -> bool:
+        keys = (users[rows.start : rows.stop + 1] << 32) + items[rows.start : rows.stop + 1]
+        return bool(np.all(keys[1:] > keys[:-1]))
+
+    if all(map(ascends, spans(len(table), 1 << 15))):
+        return False
+    keys = (users << 32) + items
+    keys.sort()
+    return bool(np.any(keys[1:] == keys[:-1]))

@@ -30,14 +30,14 @@ def good_rows(
     """The table of the roles in `cells`, which messages call by their `labels`."""
     values = {role: _values(sheet, labels, role, cells[role], options) for role in cells}
     table = pd.DataFrame(values, copy=False)
+    first = "user" if "user" in table else "item"
+    totals = not isinstance(cells[first], pd.Series) and _ends_in_totals(table[first])
+    if not totals and options.missing is None and all(map(_is_complete, values.values())):
+        return table
     faults = {role: _faulty(role, table[role]) for role in _FAULTS if role in table}
-    first = next(iter(faults))
-    if totals := not isinstance(cells[first], pd.Series) and _ends_in_totals(table[first]):
+    if totals:
         faults[first] = np.append(faults[first][:-1], True)
     unrated = _unrated(table, cells, options)
-    if not unrated.any() and not any(fault.any() for fault in faults.values()):
-        return table
-
     blank = table.isna().all(axis=1).to_numpy()
     bad = np.logical_or.reduce(list(faults.values())) & ~unrated & ~blank
     if bad.any():
@@ -52,6 +52,8 @@ def good_rows(
     if count := (unrated & ~blank).sum():
         log.info("%s: skipped %s row(s) without a rating.", sheet.name, f"{count:,}")
     kept = ~(bad | unrated | blank)
+    if kept.all():
+        return table
     if not kept.any():
         raise NoRowsError(sheet.name)
     table = table[kept].reset_index(drop=True)
@@ -72,9 +74,13 @@ def _values(
     return as_ids(cells) if role in ("user", "item") else as_series(cells)
 
 
+def _is_complete(values: pd.Series) -> bool:
+    if not isinstance(values.dtype, np.dtype) or values.dtype.kind not in "iuf":
+        return not values.hasnans
+    return values.dtype.kind != "f" or bool(np.isfinite(values.to_numpy()).all())
+
+
 def _faulty(role: str, values: pd.Series) -> np.ndarray:
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu":
-        return np.zeros(len(values), bool)
     return values.isna().to_numpy() if role in ("user", "item") else np.isinf(values.to_numpy())
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 import pyarrow as pa
@@ -29,10 +29,14 @@ class Sheet:
     name: str
     header: list[str] | None
     width: int
-    load: Callable[[Sequence[int]], list[Column]]
-    """The columns at these positions."""
+    load: Callable[[Mapping[int, str]], list[Column]]
+    """The columns at these positions. Their roles, where known, may make that quicker."""
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where the user finds a row of the loaded columns."""
+
+    def cells(self, columns: Mapping[str, int]) -> dict[str, Column]:
+        loaded = self.load({column: role for role, column in columns.items()})
+        return dict(zip(columns, loaded, strict=True))
 
     def label(self, column: int) -> str:
         named = self.header and self.header[column]

@@ -30,7 +30,7 @@ def as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"Cannot read {name} with --encoding {encoding}: {error}.") from error
     match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, **_BY_VALIDITY).best()
-    if match is None or "\0" in str(match):
+    if match is None or "\0" in str(match)[: 1 << 16]:
         raise InputError(
             f"{name} is not UTF-8, UTF-16 or Latin-1 text, nor another format that cdmf reads. "
             "If it is text, name its encoding with --encoding."

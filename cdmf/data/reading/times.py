@@ -17,7 +17,7 @@ _DATE_START = r"\d{1,4}[-/.]\d\d?[-/.]\d|\d{8}T|\d\d?[- ][A-Za-z]{3}|.*\w\.? \d\
 
 def could_be_times(column: Column, named: bool) -> bool:
     """Whether a column named like times, or only in their place, is more than an extra."""
-    cells = as_text(column.take(np.arange(0, len(column), len(column) // 200 + 1))).dropna()
+    cells = _first_cells(column)
     if named:
         return bool(cells.str.contains(r"\d").any())
     numeric = np.isfinite(as_numbers(cells))
@@ -26,10 +26,9 @@ def could_be_times(column: Column, named: bool) -> bool:
 
 def as_seconds(column: Column, where: str, date_format: str | None) -> pd.Series:
     """NaN where a cell is empty, and infinite where it is not a time."""
-    first = as_series(column[:100])
-    if first.dtype.kind == "M":
+    if as_series(column[:1]).dtype.kind == "M":
         return _since_1970(as_series(column))
-    if date_format or as_text(first).str.match(_DATE_START).any():
+    if date_format or _first_cells(column).str.match(_DATE_START).any():
         return by_distinct(column, lambda text: _dates(text, where, date_format))
     numbers = as_numbers(column, keep_integers=True)
     sample = numbers.iloc[:: len(numbers) // 100 + 1]
@@ -37,6 +36,11 @@ def as_seconds(column: Column, where: str, date_format: str | None) -> pd.Series
     while latest / unit > _LATEST_SECOND:
         unit *= 1000
     return numbers if unit == 1 else numbers / unit
+
+
+def _first_cells(column: Column) -> pd.Series:
+    cells = as_text(column[:100]).dropna()
+    return cells if len(cells) else as_text(column).dropna()[:100]
 
 
 def _dates(text: pd.Series, where: str, date_format: str | None) -> pd.Series:

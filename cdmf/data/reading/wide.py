@@ -20,7 +20,7 @@ def wide_ratings(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]
     others = [n for n in range(sheet.width) if n != user]
     if not others:
         raise InputError(f"{sheet.name} has one column, and --wide needs one for each item too.")
-    users, *grid = sheet.load([user, *others])
+    users, *grid = sheet.load({user: "user"} | dict.fromkeys(others, "rating"))
     filled = [_filled(as_series(column)) for column in grid]
     cells = pd.concat(filled)
     if cells.empty:

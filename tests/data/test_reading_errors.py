@@ -1,0 +1,142 @@
+"""What cannot be read rightly is refused, with the place and the cause."""
+
+import gzip
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cdmf import limits
+from cdmf.data.read_options import ReadOptions
+from cdmf.data.reading.ratings import rating_table, read_ratings
+from cdmf.errors import InputError
+
+HEADER = "user,item,rating\n"
+GOOD = "".join(f"{n},{n},3\n" for n in range(1, 1001))
+MATRIX_MARKET = "%%MatrixMarket matrix coordinate "
+UNUSABLE = {
+    "empty": ("", "no rows"),
+    "header alone": (HEADER, "no rows"),
+    "binary": (np.random.default_rng(0).bytes(4000), "--encoding"),
+    "truncated gzip": (gzip.compress(GOOD.encode())[:-200], "cut short"),
+    "two columns": ("1,2\n3,4\n", "Cannot find the rating column"),
+}
+BAD = UNUSABLE | {
+    "zeros": (bytes(100), "--encoding"),
+    "undecodable": (b"a\x81,1,3\n", "--encoding"),
+    "truncated zip": (b"PK\3\4" + b"x" * 99, "cut short"),
+    "truncated parquet": (pd.DataFrame({"a": [1]}).to_parquet()[:-9], "Cannot read"),
+    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), r"\.xlsx"),
+    "no rating column": ("user,item,timestamp\n1,2,3\n", "Cannot find the rating column"),
+    "two candidates": ("user,item,price,helpful\n1,2,3,4\n", "--rating-column"),
+    "one name twice": ("user,item,rating,Rating\n1,2,3,4\n", "several columns"),
+    "a word": (HEADER + GOOD + "\n1,2,good\n", "line 1003: column 'rating' holds 'good'"),
+    "a word first": ("a,x,good\na,y,3\n", "line 1: column 3 holds 'good'"),
+    "nan": (GOOD + "1,2,NaN\n", "line 1001: column 3 holds 'NaN'"),
+    "infinity": (GOOD + "1,2,inf\n", "line 1001: column 3 holds 'inf'"),
+    "no user": (HEADER + ",2,3\n", "line 2: column 'user' is empty"),
+    "no item": (GOOD + "1,,3\n", "line 1001: column 2 is empty"),
+    "short row": (GOOD + "1,2\n" + GOOD, "line 1001: '1,2' has 2 field"),
+    "short first row": ("1,2\n" + GOOD, "line 1: '1,2' has 2 field"),
+    "short row of colons": ("1::2::3\n1::2\n4::5::3\n", "line 2: '1::2'"),
+    "unquoted decimal commas": (HEADER + "1,2,3,5\n", "line 2: '1,2,3,5' has 4 field"),
+    "thousands or decimals": ("1;2;1,234\n1;3;5\n", "line 1: column 3 holds '1,234'"),
+    "after a long cell": ('user,item,rating,text\n1,2,3,"a\nb"\n1,3,x,c\n', "line 4: "),
+    "open quote": ('1\t2\t3\tok\n1\t3\t3\t"so\n1\t4\t3\tok\n', "line 2: a quotation mark"),
+    "totals": (HEADER + GOOD + "Total,500500,3000\n", "line 1002: .* totals"),
+    "header again": (GOOD + HEADER + GOOD, "line 1001: column 3 holds 'rating'"),
+    "bad time": ("1,2,3,2020-01-01\n1,3,3,2020-01-02\n1,4,3,soon\n", "line 3: .* 'soon'"),
+    "day or month": ("1,2,3,01/02/2024\n", "'01/02/2024' could .* --date-format"),
+    "dates as ratings": (HEADER + "1,2,2020-01-01\n", "column 'rating' holds '2020-01-01'"),
+    "epochs as ratings": ("1,2,881250949,3\n1,3,891717742,4\n", "column 3 looks like dates"),
+    "ids as ratings": (
+        HEADER + "".join(f"1,3,{7 * n}\n" for n in range(500)),
+        "column 'rating' looks like ids",
+    ),
+    "wide": ("user,Up,Heat,Jaws\nann,1,2,3\nbob,4,,5\n", "--wide"),
+    "wide with numbered items": ("userId,10,20\n1,4,2\n2,4,5\n", "--wide"),
+    "bad json": ('{"user":1,"item":2,"rating":3}\n\n{"user":1,\n', "line 3: "),
+    "json word": ('{"user":1,"item":2,"rating":3}\n{"user":1,"item":3,"rating":"x"}', "line 2: "),
+    "short matrix": (MATRIX_MARKET + "real general\n2 2 2\n1 1 4\n", "Matrix Market"),
+    "pattern matrix": (MATRIX_MARKET + "pattern general\n2 2 1\n1 1\n", "pattern"),
+    "vast matrix": (MATRIX_MARKET + f"real general\n2 2 {10**14}\n1 1 4\n", "memory"),
+    "long line": (GOOD + "1," * limits.MAX_LINE_BYTES + "\n", "line 1001: .* limit"),
+}
+
+
+@pytest.mark.parametrize("case", BAD)
+def test_the_message_names_the_file_and_the_cause(case, saved):
+    content, cause = BAD[case]
+    path = saved(content)
+    with pytest.raises(InputError, match=cause) as refusal:
+        read_ratings(path)
+    assert str(path) in str(refusal.value)
+
+
+@pytest.mark.parametrize("case", [*UNUSABLE, "missing"])
+def test_the_command_exits_with_2_and_leaves_nothing(case, saved, tmp_path):
+    content, cause = UNUSABLE.get(case, (None, "no file or folder"))
+    if content is not None:
+        saved(content)
+    before = set(tmp_path.iterdir())
+    command = [sys.executable, "-m", "cdmf", "run", "data"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in " ".join(result.stderr.split())
+    assert "Traceback" not in result.stderr
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"rating_column": "stars"}, "--rating-column is 'stars'"),
+        ({"user_column": 1, "item_column": 1}, "two meanings"),
+        ({"encoding": "utf-9"}, "--encoding"),
+        ({"delimiter": "--"}, "one character"),
+        ({"delimeter": ","}, "Did you mean 'delimiter'"),
+    ],
+)
+def test_wrong_options(options, cause, saved):
+    with pytest.raises(InputError, match=cause):
+        read_ratings(saved(HEADER + GOOD), **options)
+
+
+def test_what_the_messages_advise_works(saved):
+    assert len(read_ratings(saved(BAD["open quote"][0]), literal_quotes=True)) == 3
+    assert len(read_ratings(saved(BAD["wide"][0]), wide=True)) == 5
+    assert len(read_ratings(saved(BAD["wide"][0]), item_column="Up", rating_column="Jaws")) == 2
+    assert len(read_ratings(saved(BAD["totals"][0]), skip_bad_rows=True)) == 1000
+    assert len(read_ratings(saved(BAD["day or month"][0]), timestamp_column="none")) == 1
+    scattered = read_ratings(saved(BAD["epochs as ratings"][0]), rating_column=3)
+    assert len(rating_table(scattered, ReadOptions())) == 2
+
+
+def test_a_bad_cell_of_a_wide_table_is_found(saved):
+    with pytest.raises(InputError, match=r"line 3, column 'Heat': .* 'x'"):
+        read_ratings(saved("user,Up,Heat\nann,1,\nbob,4,x\n"), wide=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (pd.DataFrame({"user": [1, None], "item": 2, "rating": 3}), "row 2: column 'user'"),
+        (pd.DataFrame({"user": ["a", ""], "item": 2, "rating": 3}), "row 2: column 'user'"),
+        (pd.DataFrame({"user": [1], "item": 2, "rating": np.inf}), "row 1: column 'rating'"),
+        (pd.DataFrame({"user": [1], "item": 2, "rating": pd.Timestamp(0)}), "column 'rating'"),
+        (pd.DataFrame(columns=["user", "item", "rating"]), "no rows"),
+        ([(1, 2, 3)], "not list"),
+    ],
+)
+def test_bad_tables_in_memory(source, cause):
+    with pytest.raises(InputError, match=cause):
+        read_ratings(source)
+
+
+def test_a_file_too_large_for_memory_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(limits, "available_memory", lambda: len(GOOD))
+    for content in (GOOD, gzip.compress(GOOD.encode())):
+        with pytest.raises(InputError, match="GiB of memory"):
+            read_ratings(saved(content))
