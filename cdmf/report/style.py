@@ -34,7 +34,7 @@ _WIDER_FONTS = ("Noto Sans CJK JP", "Noto Sans", "Arial Unicode MS", "Microsoft 
 _INSTALLED = set(font_manager.get_font_names())
 _LOOK = {
     "text.parse_math": False,  # a title such as $x$ is text
-    "font.family": ["DejaVu Sans", *(name for name in _WIDER_FONTS if name in _INSTALLED)],
+    "font.family": ["DejaVu Sans", *filter(_INSTALLED.__contains__, _WIDER_FONTS), "sans-serif"],
     "font.size": 9.5,
     "text.color": INK,
     "figure.dpi": 130,
