@@ -1,5 +1,6 @@
 """The estimator: cdmf's Python interface, in the users' own ids."""
 
+import copy
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,16 +12,19 @@ import pandas as pd
 from cdmf.data.ratings import Ratings
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.items import companion_items, read_items
-from cdmf.data.reading.ratings import rating_table
+from cdmf.data.reading.ratings import rating_table, read_own_ratings
 from cdmf.errors import InputError
 from cdmf.model import pipeline
 from cdmf.model.card import summary_card
+from cdmf.model.derived import Derived
 from cdmf.model.explaining import Explanation, explain
 from cdmf.model.fitted import Fitted
+from cdmf.model.guests import Guests, usable_ratings
 from cdmf.model.naming import pair_codes
 from cdmf.model.questions import ListOptions, RecommendOptions
 from cdmf.model.recommending import allowed_items, recommendations
 from cdmf.model.storage import load_model, save_model
+from cdmf.model.updating import updated
 from cdmf.options import refuse_unknown
 from cdmf.settings import Settings
 from cdmf.threads import available_threads
@@ -34,6 +38,8 @@ class CDMF:
     Keywords are the settings of `cdmf run`, with underscores. One that is unset follows the
     preset, else the solver (fpsg) and the data.
     """
+
+    _guests: Guests | None = None
 
     def __init__(
         self,
@@ -57,7 +63,7 @@ class CDMF:
     def of(cls, fitted: Fitted) -> Self:
         """The estimator around a finished fit."""
         model = cls(**fitted.settings.given())
-        model._fitted = fitted
+        model._become(fitted)
         return model
 
     def get_params(self) -> dict[str, Any]:
@@ -68,7 +74,7 @@ class CDMF:
         return f"CDMF({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
     def _repr_html_(self) -> str | None:
-        return summary_card(self._fitted) if hasattr(self, "_fitted") else None
+        return summary_card(self.fitted_) if hasattr(self, "_fitted") else None
 
     def fit(self, ratings: Any, items: Any = None) -> Self:
         """Learn afresh from a DataFrame, a SciPy sparse matrix or a file.
@@ -82,15 +88,13 @@ class CDMF:
         items = companion_items(ratings) if items is None else items
         details = None if items is None else read_items(items)
         with open_engine(resources) as engine:
-            self._fitted = pipeline.fit(encoded, details, settings, engine)
+            self._become(pipeline.fit(encoded, details, settings, engine))
         return self
 
     @property
     def fitted_(self) -> Fitted:
         """The model under cdmf's own codes, for cdmf's other modules."""
-        if not hasattr(self, "_fitted"):
-            raise InputError("This model has not been fitted: call fit first.")
-        return self._fitted
+        return self._model_of(None)
 
     @property
     def settings_(self) -> dict[str, Any]:
@@ -107,15 +111,17 @@ class CDMF:
 
     def predict(self, users: Any, items: Any) -> np.ndarray:
         """The rating for each pair. Either side may be one id, which pairs with all the others."""
-        return self.fitted_.predict(*pair_codes(self.fitted_, users, items), self.threads_)
+        fitted = self._model_of(users)
+        return fitted.predict(*pair_codes(fitted, users, items), self.threads_)
 
     def predict_table(self, users: Any, items: Any) -> pd.DataFrame:
         """As `predict`, with columns that say whether each id had ratings to learn from."""
-        codes = pair_codes(self.fitted_, users, items)
-        known_user, known_item = self.fitted_.known(*codes)
+        fitted = self._model_of(users)
+        codes = pair_codes(fitted, users, items)
+        known_user, known_item = fitted.known(*codes)
         pairs = {"user": users, "item": items}
         given = {name: x if np.isscalar(x) else pd.Index(x) for name, x in pairs.items()}
-        rating = self.fitted_.predict(*codes, self.threads_)
+        rating = fitted.predict(*codes, self.threads_)
         return pd.DataFrame(
             given | {"rating": rating, "known_user": known_user, "known_item": known_item}
         )
@@ -136,12 +142,36 @@ class CDMF:
         self, users: Any = None, n: int = 10, by: str = "blend", **filters: Any
     ) -> Iterator[pd.DataFrame]:
         """As `recommend`, a bounded number of rows at a time."""
-        options, allowed = RecommendOptions(n, by), allowed_items(self.fitted_, **filters)
-        return recommendations(self.fitted_, users, options, allowed, self.threads_)
+        fitted, options = self._model_of(users), RecommendOptions(n, by)
+        allowed = allowed_items(fitted, **filters)
+        return recommendations(fitted, self._derived, users, options, allowed, self.threads_)
 
     def explain(self, user: Any, item: Any, n: int = 5) -> Explanation:
         """The parts of one prediction, and the user's `n` ratings that count most towards it."""
-        return explain(self.fitted_, user, item, ListOptions(n).n)
+        return explain(self.fitted_, self._derived, user, item, ListOptions(n).n)
+
+    def fold_in(self, ratings: Any) -> Self:
+        """A new model that also knows these users. This one and its items are unchanged.
+
+        A table without a user column is that of the user "you".
+        """
+        host = self.fitted_ if self._guests is None else self._guests.host
+        table = usable_ratings(host, read_own_ratings(ratings))
+        if self._guests is not None:
+            table = pd.concat([self._guests.table, table])
+        model = copy.copy(self)
+        model._guests = Guests(host, self._derived, table, self.threads_)
+        return model
+
+    def update(self, ratings: Any, items: Any = None) -> Self:
+        """Learn new users, items and ratings in place, without a refit.
+
+        `items` gives titles and tags. If the update fails, the model is as it was.
+        """
+        table = rating_table(ratings, ReadOptions())
+        details = None if items is None else read_items(items)
+        self._become(updated(self.fitted_, table, details, self._derived, self.threads_))
+        return self
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         save_model(self.fitted_, Path(folder).expanduser(), overwrite)
@@ -150,6 +180,15 @@ class CDMF:
     def threads_(self) -> int:
         """How many threads answer questions."""
         return Resources(threads=self.threads).threads or available_threads()
+
+    def _become(self, fitted: Fitted) -> None:
+        self._fitted, self._derived, self._guests = fitted, Derived(fitted), None
+
+    def _model_of(self, users: Any) -> Fitted:
+        """A model that is right about these users; about all, for None."""
+        if not hasattr(self, "_fitted"):
+            raise InputError("This model has not been fitted: call fit first.")
+        return self._fitted if self._guests is None else self._guests.model_of(users)
 
 
 def load(folder: str | os.PathLike[str]) -> CDMF:

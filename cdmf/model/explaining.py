@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdmf.model.fitted import Fitted
+from cdmf.model.derived import Derived
+from cdmf.model.fitted import Fitted, Part
 from cdmf.model.naming import item_code, titles_of, user_code
+from cdmf.model.shrinkage import Shrinkage
 from cdmf.solvers.factors import Factors
 
 
@@ -31,12 +33,14 @@ class Explanation:
         return vars(self) | {"because": because.to_dict("records")}
 
 
-def explain(fitted: Fitted, user: Any, item: Any, n: int) -> Explanation:
+def explain(fitted: Fitted, derived: Derived, user: Any, item: Any, n: int) -> Explanation:
     fitted.require_factors("Explaining")
     ratings = fitted.ratings
     user, item = user_code(fitted, user), item_code(fitted, item)
     pair = np.array([user], np.int32), np.array([item], np.int32)
-    part, _ = next(fitted.by_part(pair[0]))
+    community = int(fitted.partition.community[user])
+    number = community if len(fitted.parts) > 1 else 0
+    part = fitted.parts[number]
     terms = _terms(part.factors, int(part.rows(pair[0])[0]), item, fitted)
     rating, position = float(fitted.predict(*pair)[0]), ratings.positions(*pair)[0]
     unclipped = fitted.scale.ratings(part.predictor.scores(part.rows(pair[0]), pair[1]), False)[0]
@@ -56,8 +60,8 @@ def explain(fitted: Fitted, user: Any, item: Any, n: int) -> Explanation:
             "clipping": rating - float(unclipped),
         },
         tags=_by_tag(fitted, by_factor),
-        because=_because(fitted, part.factors, user, item, n),
-        community=_opinions(fitted, int(fitted.partition.community[user]), item),
+        because=_because(fitted, part, derived.shrinkage(number), user, item, n),
+        community=_opinions(fitted, community, item),
     )
 
 
@@ -81,15 +85,25 @@ def _by_tag(fitted: Fitted, by_factor: np.ndarray) -> dict[str, float]:
     return {fitted.catalogue.tag_names[k]: float(by_factor[k]) for k in order if by_factor[k]}
 
 
-def _because(fitted: Fitted, factors: Factors, user: int, item: int, n: int) -> pd.DataFrame:
-    matrix = fitted.ratings.matrix
+def _because(
+    fitted: Fitted, part: Part, shrinkage: Shrinkage, user: int, item: int, n: int
+) -> pd.DataFrame:
+    """A rating's effect is how far the prediction would fall if the user were fitted without it.
+
+    In a ridge regression that is a' H^-1 a_j e_j / (1 - a_j' H^-1 a_j), with no need to refit.
+    """
+    matrix, factors = fitted.ratings.matrix, part.factors
     own = slice(matrix.indptr[user], matrix.indptr[user + 1])
     rated, values = matrix.indices[own], matrix.data[own]
-    design = factors.item_factors[rated].astype(float)
-    surprise = fitted.scale.scores(values) - factors.item_biases[rated]
-    normal = design.T @ design + 7 * np.eye(design.shape[1])
-    weights = design @ np.linalg.solve(normal, factors.item_factors[item])
-    effects = fitted.scale.unit * weights * (surprise - surprise.mean())
+    rows = part.rows(np.full(len(rated), user, np.int32))
+    errors = values - fitted.scale.ratings(factors.scores(rows, rated), clip=False)
+    items = factors.item_factors[np.append(rated, item)]
+    design, target = np.split(
+        np.insert(items.astype(float), items.shape[1], shrinkage.has_biases, 1), [-1]
+    )
+    penalties = shrinkage.penalties(np.array([len(rated)]), items.shape[1])[0]
+    influence = np.linalg.solve(design.T @ design + np.diag(penalties), design.T).T
+    effects = influence @ target[0] * errors / (1 - np.sum(influence * design, axis=1))
     top = np.argsort(-np.abs(effects), kind="stable")[:n]
     columns = {"item": fitted.ratings.items.ids[rated[top]], "rating": values[top].astype(float)}
     return pd.DataFrame(columns | {"effect": effects[top]} | titles_of(fitted, rated[top]))

@@ -57,6 +57,15 @@ def item_code(fitted: Fitted, item: Any) -> int:
     raise InputError(f"The model has no item {str(item)!r}.{hint}")
 
 
+def item_codes_by_title(fitted: Fitted, titles: pd.Series) -> np.ndarray:
+    """The code of the one item with each title, in any case; else the unknown code."""
+    own = pd.Series(fitted.catalogue.titles.str.lower()).dropna().drop_duplicates(keep=False)
+    # A number is an id that the model lacks, even if some film is called 1408.
+    asked = titles.astype("str").str.strip().str.lower()
+    found = pd.Index(own).get_indexer(asked.mask(asked.str.isdecimal()))
+    return np.append(own.index, fitted.ratings.items.unknown)[found]
+
+
 def own_ids(vocabulary: Vocabulary, asked: pd.Index, codes: np.ndarray) -> pd.Index:
     """The ids asked for, in the model's own type: "196" comes back as 196 if that is its id."""
     if (codes != vocabulary.unknown).all():

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cdmf.errors import InputError
+from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
 from cdmf.model.naming import listed, own_ids, titles_of
 from cdmf.model.questions import RecommendOptions
-from cdmf.model.ranking import top_items
+from cdmf.model.ranking import by_blend, by_rating, top_items
 from cdmf.threads import spans
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,12 @@ _MOST_TAGS_NAMED = 30
 
 
 def recommendations(
-    fitted: Fitted, users: Any, options: RecommendOptions, allowed: np.ndarray, threads: int
+    fitted: Fitted,
+    derived: Derived,
+    users: Any,
+    options: RecommendOptions,
+    allowed: np.ndarray,
+    threads: int,
 ) -> Iterator[pd.DataFrame]:
     """The lists of these users, or of all, in one or more pieces of bounded size."""
     vocabulary = fitted.ratings.users
@@ -33,15 +39,18 @@ def recommendations(
         ids = own_ids(vocabulary, asked, codes)
     if strangers := np.count_nonzero(codes == vocabulary.unknown):
         log.info(f"{strangers:,} user(s) are not in the model, and get the popular list.")
+    blends = options.by == "blend"
+    keys = by_blend(fitted, derived.exposure(threads)) if blends else by_rating
     for span in spans(len(codes), max(1, _ROWS_A_PIECE // min(options.n, len(allowed)))):
-        lists = top_items(fitted, codes[span], options.n, options.by, allowed, threads)
+        lists = top_items(fitted, codes[span], options.n, keys, allowed, threads)
         rows, places = np.nonzero(lists.items >= 0)
         whose, items = codes[span][rows], lists.items[rows, places]
+        scores = lists.scores[rows, places]
         columns = {
             "user": ids.array.take(span.start + rows),
             "rank": places + 1,
             "item": fitted.ratings.items.ids.array.take(items),
-            "score": lists.scores[rows, places],
+            "score": scores if blends else fitted.scale.ratings(scores, clip=False),
             "rating": fitted.predict(whose, items, threads),
             **titles_of(fitted, items),
             "known_user": whose != vocabulary.unknown,

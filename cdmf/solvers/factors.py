@@ -1,6 +1,7 @@
 """The predictor of every factorising solver."""
 
 import dataclasses
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -60,6 +61,26 @@ class Factors(Predictor):
             if blank is not None:
                 scores[blank[rows]] = self.blank_score
         return scores
+
+    def all_scores(self, users: np.ndarray) -> np.ndarray:
+        """Users x items."""
+        scores = self.user_factors[users] @ self.item_factors.T
+        scores += self.item_biases
+        scores += self.user_biases[users, None]
+        if self.blank_users is not None:
+            scores[self.blank_users[users]] = self.blank_score
+        if self.blank_items is not None:
+            np.copyto(scores, self.blank_score, where=self.blank_items)
+        return scores
+
+    @property
+    def has_blanks(self) -> bool:
+        return self.blank_users is not None or self.blank_items is not None
+
+    @cached_property
+    def longest_item(self) -> float:
+        """The greatest length of an item's factors."""
+        return float(np.sqrt(np.einsum("ij,ij->i", self.item_factors, self.item_factors).max()))
 
 
 @kernel

@@ -1,0 +1,120 @@
+"""New ratings and item details, merged into a model's own. Existing codes still hold."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from cdmf.compiled import kernel
+from cdmf.data.catalogue import Catalogue
+from cdmf.data.ratings import Ratings, csr
+from cdmf.data.vocabulary import Vocabulary
+from cdmf.threads import thread_map
+
+log = logging.getLogger(__name__)
+
+
+class Merged(NamedTuple):
+    ratings: Ratings
+    added: sp.csr_array  # the ratings of pairs that had none
+    revised_users: np.ndarray  # the codes of the pairs whose rating changed
+    revised_items: np.ndarray
+
+
+def merged_ratings(old: Ratings, table: pd.DataFrame, items: Vocabulary, threads: int) -> Merged:
+    """`items` extends old.items. A pair's latest rating counts: by timestamp, else the new one."""
+    new = _encoded(table, old.users.extended(table["user"]), items, old.matrix.dtype)
+    users, columns, values = new.user_codes(), new.matrix.indices, new.matrix.data
+    starts = np.pad(old.matrix.indptr, (0, len(new.users) - len(old.users)), "edge")
+    slots, is_repeat = _slots(starts, old.matrix.indices, users, columns)
+    is_added, replaces = ~is_repeat, np.flatnonzero(is_repeat)
+    times = np.full(len(new), np.nan) if new.timestamps is None else new.timestamps
+    if old.timestamps is not None:
+        is_older = times[replaces] < old.timestamps[slots[replaces]]
+        if is_older.any():
+            log.info(f"{is_older.sum():,} rating(s) are older than the model's, which stay.")
+        replaces = replaces[~is_older]
+    revised = replaces[values[replaces] != old.matrix.data[slots[replaces]]]
+    added_before = np.append(0, np.cumsum(is_added))
+
+    def merge(pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        earlier, later = pair
+        column = np.empty(len(earlier) + added_before[-1], later.dtype)
+        _insert(earlier, slots[is_added], later[is_added], column)
+        column[slots[replaces] + added_before[replaces]] = later[replaces]
+        return column
+
+    pairs = [(old.matrix.data, values), (old.matrix.indices, columns)]
+    dated = [] if old.timestamps is None else [(old.timestamps, times)]
+    timestamps, all_values, all_columns = [None, *thread_map(merge, dated + pairs, threads)][-3:]
+    added_starts, shape = added_before[new.matrix.indptr], new.matrix.shape
+    matrix = csr(all_values, all_columns, starts + added_starts, shape)
+    return Merged(
+        Ratings(new.users, items, matrix, timestamps),
+        csr(values[is_added], columns[is_added], added_starts, shape),
+        users[revised],
+        columns[revised],
+    )
+
+
+def merged_catalogue(
+    old: Catalogue, details: pd.DataFrame | None, items: Vocabulary, fixed_tags: bool
+) -> Catalogue:
+    """A title or tags in `details` replace the item's own. With `fixed_tags`, no tag is added."""
+    new = Catalogue.of(details, items)
+    if fixed_tags and (strange := sorted(set(new.tag_names) - set(old.tag_names))):
+        log.warning(f"The model has no factor for {len(strange):,} tag(s), such as {strange[0]!r}.")
+    names = pd.Index(old.tag_names if fixed_tags else sorted({*old.tag_names, *new.tag_names}))
+    is_retagged, cells = np.diff(new.tags.indptr) > 0, []
+    for catalogue in (old, new):
+        rows, columns = catalogue.tags.tocoo().coords
+        columns = names.get_indexer(catalogue.tag_names)[columns]
+        kept = columns >= 0 if catalogue is new else ~is_retagged[rows]
+        cells.append((rows[kept], columns[kept]))
+    rows, columns = np.concatenate(cells, axis=1)
+    shape = len(items) + 1, len(names)
+    tags = sp.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
+    titles = pd.Series(new.titles).fillna(pd.Series(old.titles))
+    return Catalogue(pd.Index(titles, dtype="str"), list(names), tags)
+
+
+def _encoded(table: pd.DataFrame, users: Vocabulary, items: Vocabulary, dtype: np.dtype) -> Ratings:
+    values = table["rating"].to_numpy(np.float64)
+    if np.array_equal(narrow := values.astype(dtype), values):
+        values = narrow
+    times = table["timestamp"].to_numpy(np.float64) if "timestamp" in table else None
+    codes = users.lookup(table["user"]), items.lookup(table["item"])
+    ratings = Ratings.from_codes(users, items, *codes, values, times)
+    if repeats := len(table) - len(ratings):
+        log.warning(f"{repeats:,} ratings repeat a user and item; the latest of each counts.")
+    return ratings
+
+
+@kernel
+def _slots(
+    starts: np.ndarray, columns: np.ndarray, users: np.ndarray, items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pair is or belongs among the ratings, and whether it is there."""
+    slots, found = np.empty(len(users), np.int64), np.empty(len(users), np.bool_)
+    for pair, user in enumerate(users):
+        row = columns[starts[user] : starts[user + 1]]
+        place = np.searchsorted(row, items[pair])
+        slots[pair] = starts[user] + place
+        found[pair] = place < len(row) and row[place] == items[pair]
+    return slots, found
+
+
+@kernel
+def _insert(old: np.ndarray, slots: np.ndarray, new: np.ndarray, result: np.ndarray) -> None:
+    """np.insert for ascending slots, without its mask."""
+    start = 0
+    for count in range(len(slots) + 1):
+        end = slots[count] if count < len(slots) else len(old)
+        source, target = old[start:end], result[start + count : end + count]
+        for at in range(len(source)):
+            target[at] = source[at]
+        if count < len(slots):
+            result[end + count] = new[count]
+        start = end
