@@ -52,9 +52,9 @@ def _stage(source: str, usual_names: re.Pattern, into: Path) -> str:
         (into / path.name).symlink_to(path.absolute())
         return f"{into.name}/{path.name}"
     if source == "-" or (path.exists() and not path.is_dir()):
-        with blaming(source), Path("/dev/stdin" if source == "-" else path).open("rb") as pipe:
-            with (into / "piped").open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
+        pipe = Path("/dev/stdin") if source == "-" else path
+        with blaming(source), pipe.open("rb") as piped, (into / "piped").open("wb") as copy:
+            shutil.copyfileobj(piped, copy)
         return f"{into.name}/piped"
     # Of a folder, only what would be read leaves this machine.
     companions = [file for file in all_files(source) if ITEM_FILES.match(file.base_name)]

@@ -29,7 +29,10 @@ from cdmf.training.resuming import Identity, Unfinished
 log = logging.getLogger(__name__)
 
 _FOR_THIS_MACHINE = ("cluster", "out", "overwrite", "resume", "json")
-_RAYS_OWN_LINE = re.compile(r"\d{4}-\d\d-\d\d \S+\tINFO |Running entrypoint for job|Using the sett")
+# Ray's own lines, and those about the job's folder, which the user need not know of.
+_INTERNAL_LINE = re.compile(
+    r"[\d-]{10} \S+\tINFO |(Running entry|Using the|The run in).*cdmf/jobs/"
+)
 _PASSING_LINE = re.compile(r"Epoch \d|.*\.\.\.$")
 
 
@@ -161,7 +164,7 @@ class _Job:
     async def _show_messages(self) -> None:
         async for text in self.client.tail_job_logs(self.id):
             for line in text.splitlines():
-                if line and not _RAYS_OWN_LINE.match(line):
+                if line and not _INTERNAL_LINE.match(line):
                     (report_progress if _PASSING_LINE.match(line) else log.info)(line)
 
     def _ended(self) -> Any:

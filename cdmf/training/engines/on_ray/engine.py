@@ -80,12 +80,16 @@ class RayEngine(Engine):
         if self._only_here:
             options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(free[0].id, soft=False)
         shared, task = ray.put(Parcel(function)), remote.task.options(**options)
-        handles = [task.remote(shared, Parcel(each), threads) for each in inputs]
-        try:
-            return self.gather(handles)
-        finally:
-            for handle in handles:
-                ray.cancel(handle, force=True)
+        # Tasks are held back until there is room, so that few are left running after an error.
+        # Cancelling them instead can crash Ray's driver, if one is just finishing.
+        handles, running = [], list[ray.ObjectRef]()
+        for each in inputs:
+            if len(running) >= sum(cpus) / threads:
+                done, running = ray.wait(running)
+                self.gather(done)
+            handles.append(task.remote(shared, Parcel(each), threads))
+            running.append(handles[-1])
+        return self.gather(handles)
 
     def end_actors(self) -> None:
         for actor in self._actors:
@@ -126,7 +130,6 @@ class RayEngine(Engine):
             while isinstance(cause, RayTaskError):
                 cause = cause.cause
             if not isinstance(cause, RayError):
-                self.end_actors()
                 raise cause from error
             lost = self._loss(cause)
             self.end_actors()  # the others hold half an epoch, and calls that are still queued

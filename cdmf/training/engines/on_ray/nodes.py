@@ -39,7 +39,7 @@ def living_nodes(only_here: bool) -> list[Node]:
         Node(
             node["NodeID"],
             node["NodeManagerAddress"],
-            math.ceil(node["Resources"].get("CPU", 0)),
+            int(node["Resources"].get("CPU", 0)),
             free.get(node["NodeID"], {}).get("CPU", 0),
         )
         for node in ray.nodes()
@@ -86,13 +86,15 @@ def await_nodes(wanted: int, only_here: bool, seconds: float) -> list[Node]:
 
 def await_free_nodes(only_here: bool, seconds: float) -> list[Node]:
     """The nodes that have a CPU to spare, once there is one."""
-    settled, free = time.monotonic() + min(_SETTLING_SECONDS, seconds), list[Node]()
+    settled, free = time.monotonic() + min(_SETTLING_SECONDS, seconds / 2), list[Node]()
 
     def missing() -> str | None:
         nodes = [node for node in living_nodes(only_here) if node.cpus]
         free[:] = [node for node in nodes if node.free >= 0.5]
-        if free and (len(free) == len(nodes) or time.monotonic() > settled):
+        if free and (all(node.free >= node.cpus for node in nodes) or time.monotonic() > settled):
             return None
+        if free:
+            return "Ray to count its free CPUs"
         total, spare = sum(node.cpus for node in nodes), sum(node.free for node in nodes)
         return f"free CPUs: other work holds {total - spare:g} of the cluster's {total}"
 

@@ -1,7 +1,5 @@
 """What runs in Ray's processes."""
 
-from typing import Any
-
 import ray
 from threadpoolctl import threadpool_limits
 
@@ -34,5 +32,5 @@ class Community:
 
 
 @ray.remote
-def task(function: Parcel, argument: Any, threads: int) -> Parcel:
+def task(function: Parcel, argument: Parcel, threads: int) -> Parcel:
     return Parcel(function.open()(argument.open(), threads))
