@@ -114,6 +114,12 @@ def test_what_the_messages_advise_works(saved):
     assert len(rating_table(scattered, ReadOptions())) == 2
 
 
+def test_skipping_every_row_leaves_no_data(saved):
+    for rows in ("1,2\n", "1,2,x\n"):
+        with pytest.raises(InputError, match="no rows"):
+            read_ratings(saved(HEADER + rows), skip_bad_rows=True)
+
+
 def test_a_bad_cell_of_a_wide_table_is_found(saved):
     with pytest.raises(InputError, match=r"line 3, column 'Heat': .* 'x'"):
         read_ratings(saved("user,Up,Heat\nann,1,\nbob,4,x\n"), wide=True)

@@ -72,6 +72,7 @@ FORMS = {
     "comments": "# Exported by user, item and day\n%\n" + BARE,
     "decimal commas": CSV.replace(",", ";").replace(".", ","),
     "decimal commas, no header": BARE.replace(",", ";").replace(".", ","),
+    "decimal commas and spaces": BARE.replace(",", " ").replace(".", ","),
     "quoted decimal commas": RATINGS.to_csv(index=False, decimal=","),
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
     "old mac": CSV.replace("\n", "\r"),
@@ -111,7 +112,9 @@ def assert_same(table):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_the_same_whatever_the_file_is_called(form, saved):
     path = saved(FORMS[form])
-    assert_same(read_ratings(path))
+    table = read_ratings(path)
+    assert_same(table)
+    table.loc[0] = 1  # No column is a read-only view of pyarrow's memory.
     pd.testing.assert_frame_equal(read_pairs(path), RATINGS[["user", "item"]])
 
 

@@ -79,7 +79,8 @@ def as_numbers(column: Column, keep_integers: bool = False) -> pd.Series:
         if column.dtype.kind in "iufb":
             return column.astype(np.float64)
     elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        return as_numbers(column.to_pandas(), keep_integers)
+        numbers = column.to_pandas()  # Of one chunk, this is a view that users could not edit.
+        return as_numbers(numbers.copy() if column.num_chunks == 1 else numbers, keep_integers)
     elif pa.types.is_string(column.type):
         if keep_integers:
             with contextlib.suppress(pa.ArrowException):

@@ -136,6 +136,8 @@ def _read(
             "%s: skipped %s row(s) that do not have %d fields, such as %.80r.",
             *(text.name, f"{len(ragged):,}", width, min(ragged).replace(COLONS, "::")),
         )
+    if not len(loaded[0]):
+        raise NoRowsError(text.name)
     return loaded
 
 

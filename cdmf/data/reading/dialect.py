@@ -16,6 +16,7 @@ from cdmf.limits import MAX_LINE_BYTES
 COLONS = "\x01"  # Stands in for "::", since readers split on one character.
 _DELIMITERS = f"{COLONS}\t;,|"
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " ", "::": COLONS}
+_DECIMAL_COMMA = re.compile(r" *(\d+[ |]+){2}-?\d+,\d[\d |]*")
 TOO_LONG = f"is over the limit of {MAX_LINE_BYTES >> 20} MiB"
 
 
@@ -79,6 +80,7 @@ def _sniffed(sample: str) -> str:
     sample = re.sub(r'"[^"]*"', "x", sample).replace("::", COLONS)
     lines = [line for line in sample.splitlines()[:HEAD_ROWS] if line.strip()]
     lines = [re.sub("['\"]", "", line) for line in lines if line[:2] not in ("# ", "% ")][:50]
+    lines = [line.replace(",", ".") if _DECIMAL_COMMA.fullmatch(line) else line for line in lines]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     middle = len(lines) // 2

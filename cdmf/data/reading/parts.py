@@ -1,5 +1,6 @@
 """Read a source that may have several parts into one DataFrame."""
 
+import contextlib
 import dataclasses
 import logging
 import os
@@ -31,21 +32,16 @@ def read_parts(
             log.info("Read %s: %s.", sheet.name, taken)
         return table
     files = data_files(source, usual_names)
-    tables, header = [], None
+    tables: list[pd.DataFrame] = []
     for file in files:
-        with blaming(file.name):
-            try:
-                sheet = file_sheet(file, options)
-            except NoRowsError:
-                if len(files) == 1:
-                    raise
-                continue
+        with blaming(file.name), contextlib.suppress(NoRowsError):
+            sheet = file_sheet(file, options)
             if not tables:
-                header = sheet.header
-            elif sheet.header is None and header and len(header) == sheet.width:
-                sheet = dataclasses.replace(sheet, header=header)  # One file, cut in pieces.
-            elif not _alike(sheet, header, options):
-                raise InputError(f"{file.name} has other columns than {files[0].name}.")
+                first = sheet
+            elif sheet.header is None and first.width == sheet.width:
+                sheet = dataclasses.replace(sheet, header=first.header)  # One file, cut in pieces.
+            elif not _alike(sheet, first.header, options):
+                raise InputError(f"{file.name} has other columns than {first.name}.")
             table, taken = interpret(sheet, options)
             tables.append(table)
     if not tables:
@@ -58,7 +54,11 @@ def read_parts(
 def _alike(sheet: Sheet, header: list[str] | None, options: ReadOptions) -> bool:
     """Parts may differ in their extra columns, and those of a wide table in their items."""
     shared = [name for name in sheet.header or [] if name in (header or [])]
-    return options.wide or sheet.header == header or roles_named(shared, options) >= 2
+    return (
+        options.wide
+        or (header is not None and sheet.header == header)
+        or roles_named(shared, options) >= 2
+    )
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +13,7 @@ from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.column_names import roles_named
 from cdmf.errors import InputError
 
-Column = pa.ChunkedArray | pd.Series
+Column: TypeAlias = pa.ChunkedArray | pd.Series
 HEAD_ROWS = 200
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
 
@@ -74,7 +75,7 @@ def find_header(
         if len(uncommented) == len(rows[first]):
             candidates[n] = [cell.lstrip("#% ") for cell in uncommented]
     top = max(candidates, key=lambda n: roles_named(candidates[n], options))
-    if roles_named(candidates[top], options) >= 2:
+    if roles_named(candidates[top], options) >= 2 + _has_number(candidates[top]):
         return candidates[top], max(top + 1, first)
 
     top = next(n for n, row in table.items() if _filled(row) >= min(usual, 2))

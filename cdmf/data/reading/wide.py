@@ -46,4 +46,4 @@ def wide_ratings(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]
 
 
 def _filled(cells: pd.Series) -> pd.Series:
-    return cells[cells.notna() & (cells != "")]
+    return cells[cells.notna() & (cells != "")] if cells.dtype == "str" else cells.dropna()
