@@ -57,4 +57,4 @@ class Svdpp(Whole):
 
     @classmethod
     def defaults(cls, settings: Settings, ratings: Ratings) -> dict[str, Any]:
-        return {"rank": 32, "epochs": 30, "step": 0.007, "penalty": 0.04}
+        return {"rank": 32, "epochs": 30, "step": 0.009, "penalty": 0.045}

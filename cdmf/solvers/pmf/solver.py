@@ -26,7 +26,7 @@ class Pmf(Solver):
     The rows in the batch then do v = momentum v + step gradient, x -= v. The centre is the user's
     bias plus the item's, fixed beforehand, which is all that an unknown id gets.
 
-    With `plain` it is the paper's form: unscaled ratings, no centre, and the mean for an unknown id.
+    `plain` is the paper's form: unscaled ratings, no centre, and the mean for an unknown id.
     """
 
     def __init__(self, problem: Problem, members: Sequence[np.ndarray]) -> None:
@@ -41,12 +41,13 @@ class Pmf(Solver):
     def defaults(cls, settings: Settings, ratings: Ratings) -> dict[str, Any]:
         if settings.plain:
             return PRESETS["paper-pmf"]
+        a_row = len(ratings) / np.count_nonzero(np.r_[ratings.user_counts, ratings.item_counts])
         return {
             "plain": False,
             "rank": 32,
             "epochs": 30,
             "step": 0.01,
-            "penalty": 0.08,
+            "penalty": round(min(max(0.55 / math.sqrt(a_row), 0.04), 0.12), 3),
             "momentum": 0.5,
             "batch": 10_000,
         }

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cdmf.seeds import stream
 from cdmf.settings import Settings
 from cdmf.solvers.qgscd.coordinates import Cells, Coordinates
 from cdmf.solvers.qgscd.learner import QgscdLearner
@@ -17,22 +16,21 @@ Each = Callable[..., list[Any]]  # as Team.each
 class Descent:
     def __init__(self, settings: Settings, cells: Cells, batch: int) -> None:
         self.settings = settings
-        self.items = Coordinates(cells, batch, settings)
+        self.items = Coordinates(cells, batch, settings, "items")
         self.losses = np.zeros(settings.epochs + 1)  # after 0, 1, 2... iterations
         self.state = self.items.state | {"losses": self.losses}
 
     def advance(self, each: Each, iterations: range) -> tuple[list[float], bool]:
         """The squared error after each iteration that ran, and whether the stopping rule held."""
         if iterations.start == 0:
-            self._record(0, each("take_items", self.items.values))
+            self._record(0, each("begin"))
         squared = []
         for iteration in iterations:
             if iteration % 2 == 0:
                 replies = each("move_users", iteration)
                 self.items.slopes[...] = sum(reply[2] for reply in replies)
             else:
-                self.items.move(stream(self.settings.seed, "item batch", iteration))
-                replies = each("take_items", self.items.values)
+                replies = each("take_items", self.items.move(iteration))
             squared.append(self._record(iteration + 1, replies))
             before, after = self.losses[iteration : iteration + 2].tolist()
             if abs(after - before) < self.settings.tolerance or not math.isfinite(after):

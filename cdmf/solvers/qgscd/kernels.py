@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cdmf.compiled import kernel
-from cdmf.vectors import Width, load, store, total, zeros
+from cdmf.solvers.fpsg.grid import LOOKAHEAD
+from cdmf.vectors import Width, load, prefetch, store, total, zeros
 
 
 class Side(NamedTuple):
@@ -13,7 +14,7 @@ class Side(NamedTuple):
 
     factors: np.ndarray  # a table
     starts: np.ndarray  # of each row's ratings
-    others: np.ndarray  # each rating's row on the other side
+    others: np.ndarray  # each rating's row on the other side, padded for prefetching
     scores: np.ndarray
     cell_starts: np.ndarray  # of each row's cells
     cell_columns: np.ndarray
@@ -35,6 +36,7 @@ def differentiate(
     for row in range(np.uint64(first), np.uint64(last)):
         x, gradient, curvature = load(own.factors, row, width), zeros(width), zeros(width)
         for at in range(own.starts[row], own.starts[row + np.uint64(1)]):
+            prefetch(other.factors, own.others[at + np.uint64(LOOKAHEAD)], width)
             y = load(other.factors, own.others[at], width)
             error = total(x * y) - own.scores[at]
             squared += np.float64(error) ** 2
@@ -48,12 +50,6 @@ def differentiate(
             if curved:
                 slopes[1, cell] = sums[1, own.cell_columns[cell]] * own.crowding[row]
     return squared
-
-
-@kernel
-def scatter(values: np.ndarray, places: np.ndarray, flat: np.ndarray) -> None:
-    for cell in range(len(values)):
-        flat[places[cell]] = values[cell]
 
 
 @kernel

@@ -8,10 +8,10 @@ import itertools
 import numpy as np
 import scipy.sparse as sp
 
-from cdmf.seeds import stream
 from cdmf.settings import Settings
-from cdmf.solvers.qgscd.coordinates import Cells, Coordinates
-from cdmf.solvers.qgscd.kernels import Side, differentiate, scatter
+from cdmf.solvers.fpsg.grid import LOOKAHEAD
+from cdmf.solvers.qgscd.coordinates import Cells, Change, Coordinates
+from cdmf.solvers.qgscd.kernels import Side, differentiate
 from cdmf.solvers.strips import balanced_cuts
 from cdmf.threads import thread_map
 from cdmf.vectors import table, width_of
@@ -25,11 +25,12 @@ class Table:
     def __init__(self, scores: sp.csr_array, cells: Cells, columns: int, crowding: np.ndarray):
         rows = scores.shape[0]
         self.factors = table(rows, columns)
-        self.places = cells.rows.astype(np.uint64) * self.factors.shape[1] + cells.columns
+        self.places = cells.rows.astype(np.intp) * self.factors.shape[1] + cells.columns
+        self.factors[cells.rows, cells.columns] = cells.values
         self.side = Side(
             self.factors,
             scores.indptr.astype(np.uint64),
-            scores.indices.astype(np.uint32),
+            np.pad(scores.indices.astype(np.uint32), (0, LOOKAHEAD)),
             scores.data.copy(),
             np.searchsorted(cells.rows, np.arange(rows + 1)).astype(np.uint64),
             cells.columns.copy(),
@@ -38,8 +39,8 @@ class Table:
         cuts = balanced_cuts(np.diff(scores.indptr), max(1, scores.nnz // _SPAN_RATINGS)).tolist()
         self.spans = list(itertools.pairwise(cuts))
 
-    def set(self, values: np.ndarray) -> None:
-        scatter(values, self.places, self.factors.reshape(-1))
+    def apply(self, change: Change) -> None:
+        self.factors.reshape(-1)[self.places[change.cells]] = change.values
 
     def differentiate(self, other: "Table", slopes: np.ndarray, threads: int) -> float:
         width = width_of(self.factors)
@@ -63,7 +64,7 @@ class QgscdLearner:
         batch: int,
         threads: int,
     ) -> None:
-        self.worker, self.seed, self.threads = worker, settings.seed, threads
+        self.threads = threads
         of_users, of_items = cells
         columns = tags if settings.plain else tags + 2
         terms = np.bincount(of_items.rows, minlength=scores.shape[1])
@@ -71,21 +72,22 @@ class QgscdLearner:
         self.items = Table(scores.T.tocsr(), of_items, columns, terms)
         if not settings.plain:
             self.users.factors[:, tags + 1] = self.items.factors[:, tags] = 1
-        self.coordinates = Coordinates(of_users, batch, settings)
-        self.users.set(self.coordinates.values)
+        self.coordinates = Coordinates(of_users, batch, settings, f"worker {worker}")
         self.item_slopes = len(self.coordinates.slopes), len(of_items.rows)
         self.state = self.coordinates.state | {"p": self.users.factors, "q": self.items.factors}
 
-    def take_items(self, values: np.ndarray) -> tuple[float, float]:
-        """Adopt these cells of Q, and find P's gradient."""
-        self.items.set(values)
+    def begin(self) -> tuple[float, float]:
+        """Find P's gradient, for its next move."""
         squared = self.users.differentiate(self.items, self.coordinates.slopes, self.threads)
         return squared, self.coordinates.penalty()
 
+    def take_items(self, change: Change) -> tuple[float, float]:
+        self.items.apply(change)
+        return self.begin()
+
     def move_users(self, iteration: int) -> tuple[float, float, np.ndarray]:
         """Update a batch of P, and also return these users' part of Q's gradient."""
-        self.coordinates.move(stream(self.seed, "user batch", self.worker, iteration))
-        self.users.set(self.coordinates.values)
+        self.users.apply(self.coordinates.move(iteration))
         slopes = np.empty(self.item_slopes, np.float32)
         squared = self.items.differentiate(self.users, slopes, self.threads)
         return squared, self.coordinates.penalty(), slopes

@@ -23,7 +23,7 @@ from cdmf.solvers.qgscd.learner import QgscdLearner
 log = logging.getLogger(__name__)
 
 _BIAS_PENALTY = 4.0
-_TAG_PENALTY = 4.0
+_TAG_PENALTY = 6.0
 _BATCH_SHARE = 0.25
 _CALL_RATINGS = 1 << 23  # visited in one call to a lone worker
 _LONGEST_CALL = 200  # iterations
@@ -73,7 +73,7 @@ class Qgscd(Solver):
             "plain": False,
             "epochs": 60,
             "step": 1.0,
-            "penalty": 8.0,
+            "penalty": 20.0,
             "momentum": 0.5,
             "alpha": 2.0,
             "omega": paper["omega"],

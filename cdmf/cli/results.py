@@ -1,0 +1,37 @@
+"""Showing and saving the tables and figures of `compare` and `reproduce`."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cdmf.cli.tables import print_table
+from cdmf.data.writing import replacing
+from cdmf.errors import InputError
+
+
+def results_folder(out: str | None, usual: str, overwrite: bool) -> Path:
+    """`out`, or the first free one of usual, usual-2...; checked before any work is done."""
+    if out is None:
+        names = itertools.chain([usual], (f"{usual}-{number}" for number in itertools.count(2)))
+        out = next(name for name in names if not os.path.lexists(name))
+    folder = Path(out).expanduser()
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write the results: {existing} is not a writable folder.")
+    if not overwrite and any(folder.glob("*")):
+        raise InputError(f"{folder} is not empty. Choose another, or --overwrite.")
+    return folder
+
+
+def print_frame(frame: pd.DataFrame) -> None:
+    cells = frame.convert_dtypes().astype(object)
+    rows = cells.where(cells.notna(), None).to_numpy().tolist()
+    print_table([str(name).replace("_", " ") for name in frame], rows)
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format="png")
