@@ -13,6 +13,12 @@ from cdmf.model.fitted import Fitted
 from cdmf.progress import Stopwatch
 
 _MOST_COMMUNITIES_SHOWN = 16
+_LIST_MEASURES = {
+    "ndcg": "nDCG",
+    "precision": "Precision",
+    "recall": "Recall",
+    "coverage": "Coverage",
+}
 
 
 def summarise(
@@ -77,3 +83,9 @@ def _print_metrics(metrics: dict[str, Any], solver: str) -> None:
     users, items = metrics["n_unknown_user"], metrics["n_unknown_item"]
     if users or items:
         click.echo(f"Of these, {users:,} have an unknown user and {items:,} an unknown item.\n")
+    if ranking := metrics.get("ranking"):
+        lists = {solver: ranking, "popularity": ranking["popularity"]}
+        print_table(
+            [f"Top {ranking['n']} for {ranking['n_users']:,} users", *_LIST_MEASURES.values()],
+            [(name, *(row[key] for key in _LIST_MEASURES)) for name, row in lists.items()],
+        )

@@ -27,13 +27,14 @@ def splits(
     if test is not None:
         yield Split(_without(ratings, test), test)
         return
-    for held_out in _masks(len(ratings), options, stream(seed, "split")):
+    for held_out in _masks(ratings, options, stream(seed, "split")):
         yield Split(ratings.subset(~held_out), ratings.table(held_out))
 
 
 def _masks(
-    count: int, options: EvaluationOptions, rng: np.random.Generator
+    ratings: Ratings, options: EvaluationOptions, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
+    count = len(ratings)
     if options.folds:
         if options.folds > count:
             raise InputError(f"{count} ratings are too few for {options.folds} folds.")
@@ -42,11 +43,29 @@ def _masks(
         return
     share = USUAL_HOLDOUT if options.holdout is None else options.holdout
     if size := int(share * count + 1e-6):
-        held_out = np.zeros(count, bool)
-        held_out[rng.choice(count, size, replace=False, shuffle=False)] = True
-        yield held_out
+        yield _latest(ratings, size) if options.split == "time" else _drawn(count, size, rng)
     elif share:
         log.warning(f"{count} ratings are too few to hold out {share:g} of them; none is scored.")
+
+
+def _drawn(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    held_out = np.zeros(count, bool)
+    held_out[rng.choice(count, size, replace=False, shuffle=False)] = True
+    return held_out
+
+
+def _latest(ratings: Ratings, size: int) -> np.ndarray:
+    """About `size` ratings, all later than any other. Those without a time are trained on."""
+    if ratings.timestamps is None:
+        raise InputError(
+            "--split time needs the ratings' times. Name them with --timestamp-column."
+        )
+    times = np.where(np.isnan(ratings.timestamps), -np.inf, ratings.timestamps)
+    cut = np.partition(times, -size)[-size]
+    masks = [mask for mask in (times >= cut, times > cut) if 0 < mask.sum() < len(mask)]
+    if not masks:
+        raise InputError("--split time cannot divide ratings that all have the same time.")
+    return min(masks, key=lambda mask: abs(mask.sum() - size))
 
 
 def _without(ratings: Ratings, test: pd.DataFrame) -> Ratings:

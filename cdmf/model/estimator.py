@@ -18,11 +18,13 @@ from cdmf.model import pipeline
 from cdmf.model.card import summary_card
 from cdmf.model.derived import Derived
 from cdmf.model.explaining import Explanation, explain
+from cdmf.model.exporting import export
 from cdmf.model.fitted import Fitted
 from cdmf.model.guests import Guests, usable_ratings
-from cdmf.model.naming import pair_codes
-from cdmf.model.questions import ListOptions, RecommendOptions
+from cdmf.model.naming import listed, pair_codes
+from cdmf.model.questions import ExplainOptions, ExportOptions, ListOptions, RecommendOptions
 from cdmf.model.recommending import allowed_items, recommendations
+from cdmf.model.similar import similar_items, similar_users
 from cdmf.model.storage import load_model, save_model
 from cdmf.model.updating import updated
 from cdmf.options import refuse_unknown
@@ -85,8 +87,7 @@ class CDMF:
         refuse_unknown(params, Settings.names() + Resources.names())
         settings, resources = Settings.pick(params), Resources.pick(params)
         encoded = Ratings.from_table(rating_table(ratings, ReadOptions()), self.threads_)
-        items = companion_items(ratings) if items is None else items
-        details = None if items is None else read_items(items)
+        details = _details(ratings, items)
         with open_engine(resources) as engine:
             self._become(pipeline.fit(encoded, details, settings, engine))
         return self
@@ -148,7 +149,22 @@ class CDMF:
 
     def explain(self, user: Any, item: Any, n: int = 5) -> Explanation:
         """The parts of one prediction, and the user's `n` ratings that count most towards it."""
-        return explain(self.fitted_, self._derived, user, item, ListOptions(n).n)
+        return explain(self.fitted_, self._derived, user, item, ExplainOptions(n).n)
+
+    def similar_items(self, item: Any, n: int = 10) -> pd.DataFrame:
+        """The items nearest to one, which is given by id or title: rank, item, similarity."""
+        return similar_items(self.fitted_, item, ListOptions(n).n)
+
+    def similar_users(self, user: Any, n: int = 10) -> pd.DataFrame:
+        """The users nearest in taste to one: rank, user, similarity, community."""
+        return similar_users(self.fitted_, user, ListOptions(n).n)
+
+    def community_of(self, users: Any) -> pd.arrays.IntegerArray:
+        """Each user's community; missing for an unknown user."""
+        fitted = self._model_of(users)
+        community = pd.array(np.append(fitted.partition.community, -1), "Int32")
+        community[-1] = pd.NA
+        return community[fitted.ratings.users.lookup(listed(users))]
 
     def fold_in(self, ratings: Any) -> Self:
         """A new model that also knows these users. This one and its items are unchanged.
@@ -168,13 +184,23 @@ class CDMF:
 
         `items` gives titles and tags. If the update fails, the model is as it was.
         """
-        table = rating_table(ratings, ReadOptions())
-        details = None if items is None else read_items(items)
+        table, details = rating_table(ratings, ReadOptions()), _details(ratings, items)
         self._become(updated(self.fitted_, table, details, self._derived, self.threads_))
         return self
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         save_model(self.fitted_, Path(folder).expanduser(), overwrite)
+
+    def export(
+        self, folder: str | os.PathLike[str], format: str = "parquet", overwrite: bool = False
+    ) -> list[Path]:
+        """Write factors, biases and communities as parquet, csv or libmf; return the files."""
+        return export(self.fitted_, Path(folder).expanduser(), ExportOptions(format, overwrite))
+
+    @property
+    def derived_(self) -> Derived:
+        """What questions need beyond `fitted_`, for cdmf's other modules."""
+        return self._derived
 
     @property
     def threads_(self) -> int:
@@ -191,6 +217,13 @@ class CDMF:
         return self._fitted if self._guests is None else self._guests.model_of(users)
 
 
-def load(folder: str | os.PathLike[str]) -> CDMF:
+def _details(ratings: Any, items: Any) -> pd.DataFrame | None:
+    items = companion_items(ratings) if items is None else items
+    return None if items is None else read_items(items)
+
+
+def load(folder: str | os.PathLike[str], threads: int | None = None) -> CDMF:
     """Open a model that `save` or `cdmf run` wrote."""
-    return CDMF.of(load_model(Path(folder).expanduser()))
+    model = CDMF.of(load_model(Path(folder).expanduser()))
+    model.threads = threads
+    return model

@@ -39,7 +39,7 @@ def explain(fitted: Fitted, derived: Derived, user: Any, item: Any, n: int) -> E
     user, item = user_code(fitted, user), item_code(fitted, item)
     pair = np.array([user], np.int32), np.array([item], np.int32)
     community = int(fitted.partition.community[user])
-    number = community if len(fitted.parts) > 1 else 0
+    number = fitted.part_number(user)
     part = fitted.parts[number]
     terms = _terms(part.factors, int(part.rows(pair[0])[0]), item, fitted)
     rating, position = float(fitted.predict(*pair)[0]), ratings.positions(*pair)[0]

@@ -20,10 +20,10 @@ from cdmf.seeds import stream
 from cdmf.svd import Weighted, reciprocal, truncated_svd
 from cdmf.vectors import Width, as_table, load, store, table, width_of, zeros
 
-_RANK = 80
-_PASSES = 4
+_RANK = 96
+_PASSES = 5
 _RIDGE = 3.0  # times the energy of the weakest direction, which is taken for noise
-_DAMPING = 50  # added to an item's count, so that rare items do not make directions of their own
+_DAMPING = 120  # added to an item's count, so that rare items do not make directions of their own
 _POPULARITY = 0.35  # the power of that count which a list gets back; 0.5 would be all
 _LIKED = 0.35  # a rating counts this much more, or less, a standard deviation from the mean
 _REPUTATION = 0.25  # good items are rated more, so the blend would count their bias twice

@@ -69,6 +69,14 @@ class Fitted(Record):
                 "Train with a solver that factorises, such as fpsg."
             )
 
+    def part_number(self, user: int) -> int:
+        """The part that predicts a known user."""
+        return int(self.partition.community[user]) if len(self.parts) > 1 else 0
+
+    def members(self, part: Part) -> np.ndarray:
+        """The code of each of a part's rows, less the unknown."""
+        return np.arange(len(self.ratings.users)) if part.users is None else part.users
+
     def by_part(self, users: np.ndarray) -> Iterator[tuple[Part, Any]]:
         """Each part, with the positions among `users` that it predicts.
 

@@ -17,3 +17,16 @@ class RecommendOptions(ListOptions):
         "Rank by how likely the user is to rate an item and to like it, or by predicted rating.",
         choices=("blend", "rating"),
     )
+
+
+@dataclasses.dataclass(frozen=True)
+class ExplainOptions(Options):
+    n: int = option(5, "How many of the user's ratings to show.", within=(1, 2**31 - 1))
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportOptions(Options):
+    format: str = option(
+        "parquet", "Tables, or LIBMF's text model.", choices=("parquet", "csv", "libmf")
+    )
+    overwrite: bool = option(False, "Replace files that are there.")

@@ -37,7 +37,7 @@ def relearned(fitted: Fitted, number: int, change: Change, derived: Derived, thr
     part = fitted.parts[number]
     if part.users is not None:
         part = dataclasses.replace(part, users=fitted.workers[number])
-    codes = np.arange(len(fitted.ratings.users)) if part.users is None else part.users
+    codes = fitted.members(part)
     is_touched = np.diff(change.added.indptr)[codes] | change.fresh_users[codes]
     if change.fresh_items is None and not is_touched.any():
         return fitted.parts[number]

@@ -54,7 +54,7 @@ class Shrinkage:
     @classmethod
     def of(cls, fitted: Fitted, part: Part) -> Self:
         factors, ratings = part.factors, fitted.ratings
-        members = np.arange(len(ratings.users)) if part.users is None else part.users
+        members = fitted.members(part)
         rows = _sample(ratings.user_counts[members], _PRIOR_ROWS)
         users, counts = members[rows], ratings.user_counts[members[rows]]
         described = features(fitted.footprint.users[users], counts)

@@ -1,6 +1,7 @@
 """A model that has also learned some new ratings, without a refit. The old one is not changed."""
 
 import dataclasses
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from cdmf.model.fitted import Fitted
 from cdmf.model.merging import Merged, merged_catalogue, merged_ratings
 from cdmf.model.relearning import Change, grown, relearned
 from cdmf.solvers.footprint import item_footprints
+
+log = logging.getLogger(__name__)
 
 _GROWTH = 1.5  # a row is solved afresh each time that its count of ratings grows by this factor
 _FAR_OUTSIDE = 0.2  # of the ratings' range
@@ -33,7 +36,7 @@ def updated(
     derived: Derived,
     threads: int,
 ) -> Fitted:
-    """Users and items both move. The old evaluation is dropped, as it measured another model."""
+    """Users and items both move."""
     fitted.require_factors("Updating")
     refuse_other_scale(table["rating"].to_numpy(), fitted.scale)
     items = fitted.ratings.items.extended(table["item"])
@@ -51,7 +54,10 @@ def updated(
             standard=_widened(fitted.standard, low, high),
             evaluation=None,
         )
-        return _relearned(model, growth.change, derived, threads)
+        model = _relearned(model, growth.change, derived, threads)
+    if fitted.evaluation is not None:
+        log.info("The saved scores measured the earlier model, so they are dropped.")
+    return model
 
 
 def with_users(fitted: Fitted, table: pd.DataFrame, derived: Derived, threads: int) -> Fitted:

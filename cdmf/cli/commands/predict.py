@@ -1,21 +1,23 @@
-import sys
 from typing import Any
 
 import click
 
 from cdmf.cli.flags import flags_of
+from cdmf.cli.output import OutputOptions, threads_flag
 from cdmf.data.read_options import ReadOptions
 
 
 @click.command("predict")
 @click.argument("model")
 @click.argument("pairs")
-@flags_of(ReadOptions)
-def command(model: str, pairs: str, **flags: Any) -> None:
+@threads_flag
+@flags_of(OutputOptions, ReadOptions)
+def command(model: str, pairs: str, threads: int | None, **flags: Any) -> None:
     """Predict a rating for each user and item in PAIRS."""
+    output, reading = OutputOptions.pick(flags), ReadOptions.pick(flags)
+
     from cdmf.data.reading.pairs import read_pairs
     from cdmf.model.estimator import load
 
-    estimator = load(model)
-    asked = read_pairs(pairs, **ReadOptions.pick(flags).given())
-    estimator.predict_table(asked["user"], asked["item"]).to_csv(sys.stdout, index=False)
+    estimator, asked = load(model, threads), read_pairs(pairs, **reading.given())
+    output.write(estimator.predict_table(asked["user"], asked["item"]))
