@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,6 +26,15 @@ def thread_map(function: Callable[[T], R], inputs: Iterable[T], threads: int) ->
 
     run_in_order(run, [()] * len(inputs), threads)
     return [results[task] for task in range(len(inputs))]
+
+
+def side_by_side(
+    first: Callable[[int], T], second: Callable[[int], R], threads: int
+) -> tuple[T, R]:
+    """Run two jobs at once; each is told its half of the threads."""
+    jobs: list[Callable[[int], Any]] = [first, second]
+    results = thread_map(lambda job: job(-(-threads // 2)), jobs, threads)
+    return results[0], results[1]
 
 
 def spans(length: int, size: int) -> list[slice]:

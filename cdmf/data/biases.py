@@ -40,15 +40,15 @@ def justified_pulls(
 ) -> list[float]:
     """The usual pull for users and items, or more where they differ little beyond chance.
 
-    A one-way analysis of variance gives the pull as noise over the biases' variance. It is halved,
-    so that it only acts on data much noisier than ratings usually are.
+    A one-way analysis of variance gives the pull as noise over the biases' variance. A quarter of
+    that is taken, so that it only acts on data much noisier than ratings usually are.
     """
     noise = float(np.einsum("i,i", scores.data, scores.data)) / scores.nnz
     pulls = []
     for bias, count in zip(biases, counts, strict=True):
         between = np.sum((bias * (count + BIAS_PULL)) ** 2 / np.maximum(count, 1))
         variance = (between - np.count_nonzero(count) * noise) / scores.nnz
-        pulls.append(max(BIAS_PULL, noise / max(2 * variance, 1e-6)))
+        pulls.append(max(BIAS_PULL, noise / max(4 * variance, 1e-6)))
     return pulls
 
 

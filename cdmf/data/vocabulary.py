@@ -19,7 +19,9 @@ def spelled(ids: Any) -> pd.Index:
     """Ids as text. Whole floats, which pandas makes of integers beside a gap, lose their `.0`."""
     index = pd.Index(ids)
     if pd.api.types.is_integer_dtype(index) or index.inferred_type == "string":
-        return index.astype("str")
+        text = index.astype("str")
+        # The readers compose accents (é, not e and an accent), so ids from elsewhere must too.
+        return text if text.str.isascii().all() else text.str.normalize("NFC")
     return pd.Index([str(int(x) if _is_whole_float(x) else x) for x in index], dtype="str")
 
 
@@ -49,6 +51,10 @@ class Vocabulary(Record):
     @classmethod
     def encode(cls, values: Any) -> tuple[Self, np.ndarray]:
         """The vocabulary of `values`, and each value's int32 code."""
+        if (numbers := _small_numbers(values)) is not None:
+            used = np.zeros(int(numbers.max()) + 1, bool)
+            used[numbers] = True
+            return cls(pd.Index(np.flatnonzero(used))), (used.cumsum(dtype=np.int32) - 1)[numbers]
         arrival, distinct = _factorize(values)
         code_of_arrival, keys = pd.factorize(canonical_ids(distinct), sort=True)
         given_as_text = pd.Index(np.asarray(distinct)).inferred_type == "string"
@@ -85,6 +91,15 @@ class Vocabulary(Record):
     @cached_property
     def _spellings(self) -> pd.Index:
         return spelled(self.ids)
+
+
+def _small_numbers(values: Any) -> np.ndarray | None:
+    """The ids, if they can index a table no longer than they are: twice as fast as hashing."""
+    kind = getattr(values, "dtype", None)
+    if not isinstance(kind, np.dtype) or kind.kind != "i" or not len(values):
+        return None
+    numbers = np.asarray(values)
+    return numbers if numbers.min() >= 0 and numbers.max() < len(numbers) else None
 
 
 def _factorize(values: Any) -> tuple[np.ndarray, pd.Index]:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from cdmf.communities.compensation import assign_workers
 from cdmf.communities.partition import find_communities
-from cdmf.data.biases import fit_biases
+from cdmf.data.biases import item_biases
 from cdmf.data.catalogue import Catalogue
 from cdmf.data.ratings import Ratings, column_counts, with_values
 from cdmf.data.scale import Scale
@@ -20,6 +20,7 @@ from cdmf.settings import Settings
 from cdmf.solvers.base import Predictor, Problem
 from cdmf.solvers.footprint import features, find_footprint
 from cdmf.solvers.registry import SOLVER_CLASSES
+from cdmf.threads import side_by_side
 from cdmf.training.engines.base import Engine
 from cdmf.training.loop import train
 
@@ -32,7 +33,7 @@ _USERS_A_COMMUNITY = 25  # at least, unless more communities are asked for
 
 def fit(ratings: Ratings, items: pd.DataFrame | None, settings: Settings, engine: Engine) -> Fitted:
     """`items` is the result of `read_items`."""
-    timed, threads = Stopwatch(), engine.threads
+    timed = Stopwatch()
     # BLAS splits sums by its thread count, which would reach the results.
     with threadpool_limits(1, user_api="blas"):
         with timed("preparing"):
@@ -42,18 +43,24 @@ def fit(ratings: Ratings, items: pd.DataFrame | None, settings: Settings, engine
             catalogue = Catalogue.of(items, ratings.items)
             scale = standard = Scale.of(ratings.matrix.data)
             scores = with_values(ratings.matrix, standard.scores(ratings.matrix.data))
-            item_biases = fit_biases(scores).items
-        partition = find_communities(scores, item_biases, settings, threads, timed)
+        # Neither needs the other, and the tree and Louvain would leave all but one thread idle.
+        partition, footprint = side_by_side(
+            lambda threads: find_communities(
+                scores, item_biases(scores, ratings.item_counts), settings, threads, timed
+            ),
+            lambda threads: timed("footprint")(find_footprint)(
+                ratings, settings.footprint, settings.seed, threads
+            ),
+            engine.threads,
+        )
         with timed("compensation"):
             workers = assign_workers(partition.community, ratings.user_counts[:-1], settings)
-        with timed("footprint"):
-            footprint = find_footprint(ratings, settings.footprint, settings.seed, threads)
-            user_features = features(footprint.users, ratings.user_counts)
-            item_features = features(footprint.items, ratings.item_counts, catalogue.tags)
         with timed("training"):
             if not SOLVER_CLASSES[settings.solver].standardises(settings):
                 scale = standard.unscaled()
                 scores = with_values(scores, scale.scores(ratings.matrix.data))
+            user_features = features(footprint.users, ratings.user_counts)
+            item_features = features(footprint.items, ratings.item_counts, catalogue.tags)
             problem = Problem(settings, scale, scores, user_features, item_features, catalogue.tags)
             predictors, history = train(problem, workers, engine)
     return Fitted(

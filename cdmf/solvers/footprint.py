@@ -13,7 +13,7 @@ from cdmf.records import Record
 from cdmf.seeds import stream
 from cdmf.svd import Weighted, reciprocal, truncated_svd
 
-_PASSES = 3
+_MANY_RATINGS = 4_000_000  # from here on, a third pass of the SVD gains nothing
 _MOST_TAGS = 64
 
 
@@ -40,7 +40,8 @@ class Footprint(Record):
 def find_footprint(ratings: Ratings, rank: int, seed: int, threads: int) -> Footprint:
     item_weights = _power(ratings.item_counts, -0.25)
     rated = Weighted(ratings.matrix, _power(ratings.user_counts, -0.5), item_weights, True, threads)
-    users, strengths, basis = truncated_svd(rated, rank, _PASSES, stream(seed, "footprint"))
+    passes = 3 if len(ratings) < _MANY_RATINGS else 2
+    users, strengths, basis = truncated_svd(rated, rank, passes, stream(seed, "footprint"))
     items = item_footprints(ratings.matrix, users, strengths, threads)
     return Footprint(users, items, basis, strengths, item_weights)
 
