@@ -2,12 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap, to_rgba
-from matplotlib.lines import Line2D
+from matplotlib.colors import LinearSegmentedColormap
 
-from cdmf.model.fitted import Fitted
-from cdmf.report.layout import branch_sizes, tree_layout, trunk
 from cdmf.report.style import (
     ACCENT,
     CONTRAST,
@@ -22,57 +18,9 @@ from cdmf.report.style import (
 )
 from cdmf.report.text import decimals, shortened
 
-MOST_NODES = 4000
 MOST_COMMUNITIES = len(PALETTE)
 _DIVERGING = LinearSegmentedColormap.from_list("opinion", [CONTRAST, "#f8f9fa", ACCENT])
 _MOST_NUMBERED = 8  # columns whose cells have room for a number
-
-
-@styled
-def tree_plot(fitted: Fitted, labels: list[str] | None, highlight: int | None = None) -> Plot:
-    """With no `labels` there is no title or legend either, for a page that has its own."""
-    tree = fitted.partition.tree
-    nodes, parents = trunk(tree.parents, MOST_NODES)
-    named = (labels or [])[:MOST_COMMUNITIES]
-    title = f"The strongest ties between {len(nodes):,} users" if labels else ""
-    figure, axes = new_figure(title, 7, 6.2 + 0.11 * len(named), aspect="equal")
-    axes.set_axis_off()
-    if not len(nodes):
-        axes.text(0.5, 0.5, "No two users' ratings correlate.", ha="center", color=MUTED)
-        return figure
-    community = fitted.partition.community[tree.users[nodes]]
-    count = fitted.settings.communities
-    shades = [colour(k) if highlight in (None, k) else FAINT for k in range(count)]
-    points = _lying_flat(tree_layout(parents, fitted.partition.centres[community, 0]))
-    colours = np.array([to_rgba(shade) for shade in shades])[community]
-
-    children = np.flatnonzero(parents >= 0)
-    below = branch_sizes(parents)[children]
-    carried = np.minimum(below, len(nodes) - below) / len(nodes)
-    inside = community[children] == community[parents[children]]
-    ties = LineCollection(
-        list(np.stack([points[children], points[parents[children]]], axis=1)),
-        colors=np.where(inside[:, None], colours[children], to_rgba("#9aa5b1")),
-        linewidths=(0.35 + 2 * np.sqrt(carried)).round(1),
-        alpha=0.7,
-    )
-    axes.add_collection(ties)
-    size = float(np.clip(165 / np.sqrt(len(nodes)), 2.8, 9))
-    for number in np.unique(community):
-        dots = points[community == number].T
-        axes.plot(*dots, "o", color=shades[number], markersize=size, markeredgewidth=0)
-    axes.margins(0.02)
-    if named:
-        keys = [Line2D([], [], marker="o", linestyle="", color=shade) for shade in shades]
-        names = [f"{number}  {label}" for number, label in enumerate(named)]
-        place = {"loc": "outside lower center", "ncols": 2, "handletextpad": 0.1, "fontsize": 8.5}
-        figure.legend(keys[: len(names)], names, **place)
-    return figure
-
-
-def _lying_flat(points: np.ndarray) -> np.ndarray:
-    """Turned so that the longest side is horizontal."""
-    return points @ np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
 
 
 @styled
@@ -88,8 +36,6 @@ def heat_map(table: pd.DataFrame, title: str, meaning: str) -> Plot:
     names = [shortened(name, 24) for name in table.index]
     axes.set_yticks(np.arange(len(table)) + 0.5, names, fontsize=8.5)
     axes.set_xticks(np.arange(table.shape[1]) + 0.5, table.columns, weight="bold")
-    for number, tick in zip(table.columns, axes.get_xticklabels(), strict=True):
-        tick.set_color(colour(number))
     axes.invert_yaxis()
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
@@ -116,17 +62,19 @@ def telling_rows(table: pd.DataFrame, weights: np.ndarray, most: int) -> pd.Data
 @styled
 def held_out_plot(held_out: pd.DataFrame, places: int) -> Plot:
     names = {"communities": "Communities", "random": "Random groups", "none": "No groups"}
-    figure, axes = new_figure("Error on held-out ratings", height=2.1, xlabel="RMSE (a dot a run)")
-    for row, name in enumerate(names):
-        scores, shade = held_out[name], MUTED if row else ACCENT
-        axes.plot(scores, [row] * len(scores), "o", color=shade, markersize=8, alpha=0.7)
-        place = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center", "color": shade}
-        axes.annotate(f"{scores.mean():.{places}f}", (scores.mean(), row), weight="bold", **place)
+    figure, axes = new_figure("Error on held-out ratings", height=2.1, xlabel="RMSE")
+    scores, margin = held_out[list(names)].mean(), held_out["margin"].mean()
+    for row, score in enumerate(scores):
+        shade = MUTED if row else ACCENT
+        axes.plot(score, row, "o", color=shade, markersize=8)
+        place = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center", "color": shade}
+        axes.annotate(f"{score:.{places}f}", (score, row), weight="bold", **place)
+    rival = scores.iloc[1:].min()
+    axes.axvspan(rival - margin, rival + margin, color=FAINT, alpha=0.6, linewidth=0, zorder=0)
     # A span of 2% at least keeps a negligible difference from looking large.
-    every = held_out[list(names)].to_numpy()
-    half = max(0.65 * np.ptp(every), 0.01 * every.max()) or 1.0
-    middle = (every.min() + every.max()) / 2
-    axes.set(xlim=(middle - half, middle + half), ylim=(2.4, -0.8))
+    low, high = min(scores.min(), rival - margin), max(scores.max(), rival + margin)
+    half = max(0.65 * (high - low), 0.01 * high) or 1.0
+    axes.set(xlim=((low + high) / 2 - half, (low + high) / 2 + half), ylim=(2.4, -0.8))
     axes.set_yticks(range(len(names)), names.values())
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y")
@@ -142,6 +90,6 @@ def stability_plot(stability: pd.Series) -> Plot:
     bars = axes.bar(shown.index.astype(str), shown, color=[colour(k) for k in shown.index])
     if len(shown) <= _MOST_NUMBERED:
         axes.bar_label(bars, fmt="%.2f", size=8.5, padding=1)
-    axes.set(ylabel="Overlap with a rerun", yticks=[0, 0.5, 1])
+    axes.set(ylabel="Overlap", yticks=[0, 0.5, 1])
     axes.grid(axis="y")
     return figure

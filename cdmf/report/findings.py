@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
+from cdmf.report.opinions import distinct_tastes
 from cdmf.report.text import band, counted
 from cdmf.report.validity import FEWEST_RATINGS
 
 if TYPE_CHECKING:
     from cdmf.report.inspection import Inspection
 
-_SAME_TASTE = 0.7  # likeness
 _AGREE_WELL, _AGREE_BROADLY = 0.75, 0.45
 _FEWEST_TEST_RATINGS = 30  # for a group's error to be called the worst
 _CLEARLY_WORSE = 1.03
@@ -52,7 +51,9 @@ def _real(look: "Inspection") -> Iterator[Finding]:
     if look.validity is None:
         if len(look.labels) > 1:
             detail = f"That needs {FEWEST_RATINGS} ratings. Treat the labels as guesses."
-            yield Finding("Real?", "weak", "There is too little data to test them.", detail)
+            yield Finding(
+                "Real?", "weak", "There is too little data to test the communities.", detail
+            )
         return
     scores = look.validity.held_out.mean().map(lambda rmse: f"{rmse:.{look.decimals + 1}f}")
     detail = (
@@ -63,8 +64,8 @@ def _real(look: "Inspection") -> Iterator[Finding]:
     if look.validity.is_real:
         yield Finding("Real?", "good", "The communities reflect real tastes.", detail)
     else:
-        detail += " Their labels and favourites may be chance."
-        yield Finding("Real?", "weak", "There is no evidence that they are real.", detail)
+        detail += " Their labels and favourites may be accidents."
+        yield Finding("Real?", "weak", "The communities do not clearly beat chance.", detail)
 
     agreement = look.validity.agreement
     detail = (
@@ -72,7 +73,7 @@ def _real(look: "Inspection") -> Iterator[Finding]:
         "(adjusted Rand index: 0 is chance, 1 is identical)."
     )
     if agreement >= _AGREE_WELL:
-        yield Finding("Repeatable?", "good", "Another run finds much the same ones.", detail)
+        yield Finding("Repeatable?", "good", "Another run finds much the same communities.", detail)
     elif agreement >= _AGREE_BROADLY:
         detail += " Rely on a community's outline more than on any one user's place."
         yield Finding("Repeatable?", "mixed", "The cores recur, but the borders move.", detail)
@@ -82,8 +83,8 @@ def _real(look: "Inspection") -> Iterator[Finding]:
 
 
 def _twins(look: "Inspection") -> Iterator[Finding]:
-    tastes, taste_of = connected_components(look.likeness.to_numpy() >= _SAME_TASTE)
-    if tastes == len(taste_of):
+    taste_of = distinct_tastes(look.likeness.to_numpy())
+    if (tastes := taste_of.max() + 1) == len(taste_of):
         return
     sets = pd.Series(map(str, range(len(taste_of)))).groupby(taste_of).agg(list)
     twins = [f"{', '.join(same[:-1])} and {same[-1]}" for same in sets if len(same) > 1]
@@ -104,13 +105,13 @@ def _accuracy(look: "Inspection") -> Iterator[Finding]:
     rmse, baseline = scored["rmse"], scored["baseline"]["rmse"]
     gain = 1 - rmse / baseline if baseline else 0.0
     if abs(gain) < 0.005:
-        verdict, headline = "mixed", "It predicts about as well as biases alone."
+        verdict, headline = "mixed", "The model predicts about as well as biases alone."
     else:
         verdict, side = ("good", "below") if gain > 0 else ("weak", "above")
-        headline = f"Its error is {abs(gain):.1%} {side} that of biases alone."
+        headline = f"The model's error is {abs(gain):.1%} {side} that of biases alone."
     detail = (
         f"The RMSE is {rmse:{form}} on {counted(scored['n_test'], 'test rating')}, and the mean "
-        f"error {scored['mae']:{form}}. Each user's and item's average gives {baseline:{form}}."
+        f"absolute error {scored['mae']:{form}}. Users' and items' averages alone give {baseline:{form}}."
     )
     yield Finding("Accuracy", verdict, headline, detail)
 

@@ -18,7 +18,7 @@ from cdmf.evaluation.run import evaluate
 from cdmf.model.estimator import CDMF, load
 from cdmf.model.naming import listed, titles_of, user_code
 from cdmf.model.questions import ListOptions
-from cdmf.report import community_plots, graphs, members, model_plots, opinions
+from cdmf.report import community_plots, graphs, members, model_plots, opinions, tree_plots
 from cdmf.report.findings import findings_of
 from cdmf.report.labels import community_labels, item_names
 from cdmf.report.markup import render
@@ -68,7 +68,8 @@ class Inspection:
 
     @cached_property
     def labels(self) -> list[str]:
-        return community_labels(self._fitted, self._item_lifts, self._tag_lifts)
+        tastes = opinions.distinct_tastes(self.likeness.to_numpy())
+        return community_labels(self._fitted, self._item_lifts, self._tag_lifts, tastes)
 
     @cached_property
     def communities(self) -> pd.DataFrame:
@@ -170,9 +171,16 @@ class Inspection:
 
     # Figures
 
-    def plot_tree(self, highlight: int | None = None) -> Plot:
-        """The spanning tree, coloured by community, or with one community picked out."""
-        return community_plots.tree_plot(self._fitted, self.labels, self._checked(highlight))
+    @cached_property
+    def drawing(self) -> tree_plots.Drawing:
+        return tree_plots.Drawing.of(self._fitted.partition)
+
+    def plot_tree(self, legend: bool = True) -> Plot:
+        """The spanning tree, coloured by community. Its twigs are Louvain's groups."""
+        return tree_plots.tree_plot(self.drawing, self.labels if legend else None)
+
+    def plot_tree_by_community(self) -> Plot:
+        return tree_plots.tree_panels(self.drawing, self._fitted.settings.communities)
 
     def plot_heat_map(self, rows: int = 20) -> Plot:
         """Communities by the tags that divide them most; without tags, by such items."""
@@ -196,11 +204,9 @@ class Inspection:
     def plot_stability(self) -> Plot:
         return community_plots.stability_plot(self._tested().stability)
 
-    def plot_learning(self, others: "dict[str, Inspection] | None" = None, name: str = "") -> Plot:
-        """Training error by epoch: against the test error, or under `name` beside `others`."""
-        curves = {name or "Training": self.learning}
-        curves |= {title: other.learning for title, other in (others or {}).items()}
-        if others or not self.evaluation:
+    def plot_learning(self) -> Plot:
+        curves = {"Training": self.learning}
+        if self.evaluation is None:
             return model_plots.learning_curves(curves)
         final, baseline = self.evaluation["rmse"], self.evaluation["baseline"]["rmse"]
         levels = {"Test, at the end": final, "Test, biases alone": baseline}
@@ -259,13 +265,10 @@ class Inspection:
         return pd.DataFrame(rows, columns=[*keys, "n_test", "rmse", "mae"])
 
     def _only(self, table: pd.DataFrame, community: int | None) -> pd.DataFrame:
-        return table if self._checked(community) is None else table[table["community"] == community]
-
-    def _checked(self, community: int | None) -> int | None:
         count = self._fitted.settings.communities
         if community is not None and community not in range(count):
             raise InputError(f"There is no community {community!r}: they are 0 to {count - 1}.")
-        return community
+        return table if community is None else table[table["community"] == community]
 
     def _tested(self) -> Validity:
         if self.validity is None:

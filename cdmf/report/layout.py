@@ -1,7 +1,7 @@
 """Where to draw a tree's nodes, in time linear in their number.
 
 Each branch starts in a wedge of its own, so that none crosses another. Ties then pull, and near
-neighbours push, until the nodes fill the disc evenly.
+neighbours push: harder between Louvain's groups, so that these stand apart as twigs.
 """
 
 import numpy as np
@@ -10,13 +10,13 @@ from scipy.sparse.csgraph import breadth_first_order
 from scipy.spatial import KDTree
 
 _STEPS = 120
-_REACH = 3.5  # of the push; neighbours end up about 1 apart
-_PULL = 1.2
-_SPACING = 0.9
+_SPACING = 0.7
+_REACH, _REACH_BETWEEN_GROUPS = 3.0, 5.0  # of the push; neighbours end up about 1 apart
+_PULL, _PULL_BETWEEN_GROUPS = 0.6, 0.09
 
 
 def trunk(parents: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tied nodes, or the `most` that carry the largest branches; and their parents among them."""
+    """The tied nodes, or the `most` with the largest branches; and their parents among them."""
     sizes = branch_sizes(parents)
     tied = np.flatnonzero((parents >= 0) | (sizes > 1))
     kept = np.sort(tied[np.argsort(-sizes[tied], kind="stable")[:most]])
@@ -28,18 +28,21 @@ def branch_sizes(parents: np.ndarray) -> np.ndarray:
     return _summed(*_hung(parents), np.ones(len(parents) + 1))[:-1]
 
 
-def tree_layout(parents: np.ndarray, leaning: np.ndarray) -> np.ndarray:
+def tree_layout(parents: np.ndarray, groups: np.ndarray, leaning: np.ndarray) -> np.ndarray:
     """Nodes x 2, for a forest. Sibling branches lie in the order of their mean `leaning`."""
     points, children = _in_wedges(parents, leaning), np.flatnonzero(parents >= 0)
-    plane = points.view(float).reshape(-1, 2)  # the same memory
-    for longest in np.geomspace(1.5, 0.1, _STEPS):
-        one, other = KDTree(plane).query_pairs(_REACH, output_type="ndarray").T
+    plane, above = points.view(float).reshape(-1, 2), parents[children]  # the points' own memory
+    pull = np.where(groups[children] == groups[above], _PULL, _PULL_BETWEEN_GROUPS)
+    for step, longest in enumerate(np.geomspace(2, 0.1, _STEPS)):
+        if step % 3 == 0:  # neighbours change slowly, and finding them is the dearest part
+            one, other = KDTree(plane).query_pairs(_REACH_BETWEEN_GROUPS, output_type="ndarray").T
+            together = groups[one] == groups[other]
+            reach, push = np.where(together, [[_REACH], [1]], [[_REACH_BETWEEN_GROUPS], [2]])
         gap = points[one] - points[other]
         distance = np.abs(gap) + 1e-9
-        force = _opposed(gap * (1 - distance / _REACH) / distance**2, one, other, len(points))
-        tie = points[parents[children]] - points[children]
-        pull = _PULL * tie / np.sqrt(np.abs(tie) + 1)
-        force += _opposed(pull, children, parents[children], len(points))
+        strength = push * np.maximum(1 - distance / reach, 0) / distance**2
+        force = _opposed(gap * strength, one, other, len(points))
+        force += _opposed(pull * (points[above] - points[children]), children, above, len(points))
         points += force * np.minimum(0.3, longest / (np.abs(force) + 1e-9))
     return plane
 

@@ -42,7 +42,8 @@ def error_plot(histogram: pd.DataFrame) -> Plot:
     shares, widths = histogram["n_test"] / histogram["n_test"].sum(), histogram.eval("high - low")
     axes.bar(histogram["low"], shares, widths, align="edge", edgecolor="white", linewidth=0.5)
     axes.axvline(0, color=MUTED, linewidth=0.8)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(axis="y")
     return figure
 
@@ -106,7 +107,7 @@ def _error_bars(
     axes.set_yticks(rows, names)
     axes.set(xlabel="RMSE (dashed: all test ratings)", ylim=(max(len(rows), 3) - 0.4, -0.6))
     figures = [
-        f"{rmse:.{places}f}  of {count:,}"
+        f"{rmse:.{places}f} (n={count:,})"
         for rmse, count in zip(table["rmse"], table["n_test"], strict=True)
     ]
     side = axes.secondary_yaxis("right")

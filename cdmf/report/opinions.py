@@ -9,6 +9,7 @@ does not seem to like everything. With a ratings inside and b outside, n = a b /
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from cdmf.data.biases import fit_biases, residuals
 from cdmf.data.ratings import with_values
@@ -17,6 +18,7 @@ from cdmf.model.fitted import Fitted
 ITEM_PULL = 25
 _TAG_PULL = 100  # ratings of one tag share raters and items, so each says less
 _FEWEST_RATINGS = 3  # on either side, for any lift at all
+_SAME_TASTE = 0.7
 _SUMS = ["ratings", "total", "residual"]
 
 
@@ -71,6 +73,11 @@ def likeness(fitted: Fitted, sums: pd.DataFrame) -> np.ndarray:
     products = (profiles @ profiles.T).toarray()
     lengths = np.sqrt(products.diagonal())
     return products / np.maximum(np.outer(lengths, lengths), np.finfo(float).tiny)
+
+
+def distinct_tastes(likeness: np.ndarray) -> np.ndarray:
+    """A number for each community, shared by those that rate items almost alike."""
+    return connected_components(likeness >= _SAME_TASTE)[1]
 
 
 def extremes(lifts: pd.DataFrame, n: int) -> pd.DataFrame:

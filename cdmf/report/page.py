@@ -12,8 +12,7 @@ import pandas as pd
 from cdmf.data.writing import replacing
 from cdmf.errors import InputError
 from cdmf.progress import report_progress
-from cdmf.report.community_plots import MOST_COMMUNITIES, MOST_NODES, tree_plot
-from cdmf.report.layout import trunk
+from cdmf.report.community_plots import MOST_COMMUNITIES
 from cdmf.report.markup import render
 from cdmf.report.style import Plot
 
@@ -36,8 +35,6 @@ def write_page(look: "Inspection", path: Path, users: pd.Index) -> None:
             views=views,
             fitted=fitted,
             rated_items=int((fitted.ratings.item_counts > 0).sum()),
-            drawn_users=len(trunk(fitted.partition.tree.parents, MOST_NODES)[0]),
-            tree=tree_plot(fitted, labels=None),
             most=MOST_COMMUNITIES,
             version=version("cdmf"),
             source=_source,
@@ -49,5 +46,6 @@ def _source(figure: Plot) -> str:
     """As an SVG, so that the browser sets its text, with whatever fonts the script needs."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not sup")
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+        svg, unstamped = io.BytesIO(), {"Date": None, "Creator": None}
+        figure.savefig(svg, format="svg", dpi=200, metadata=unstamped)
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

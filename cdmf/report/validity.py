@@ -8,7 +8,6 @@ import itertools
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cdmf.communities.partition import find_communities
 from cdmf.data.biases import fit_biases, residuals
@@ -16,6 +15,7 @@ from cdmf.data.ratings import Ratings, with_values
 from cdmf.data.scale import Scale
 from cdmf.evaluation.options import EvaluationOptions
 from cdmf.evaluation.splits import Split, splits
+from cdmf.model.blas import serial_blas
 from cdmf.progress import Stopwatch
 from cdmf.report.opinions import ITEM_PULL, community_sums
 from cdmf.seeds import stream
@@ -47,7 +47,7 @@ def check_communities(
 ) -> Validity:
     """Each run has its own seed and its own 90% of the ratings."""
     rows, found = [], []
-    with threadpool_limits(1, user_api="blas"):
+    with serial_blas():
         for seed in stream(settings.seed, "validity").integers(2**32, size=runs).tolist():
             split = next(splits(ratings, None, _HOLDOUT, seed))
             count = min(settings.communities, len(split.train.users))

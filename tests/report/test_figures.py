@@ -34,7 +34,7 @@ def test_the_heat_map_shows_each_tags_lifts_beside_its_name(planted):
 
 def test_the_tree_has_a_dot_for_each_user_in_their_communitys_colour(planted):
     look = planted[0]
-    dots = look.plot_tree().axes[0].lines
+    dots = [line for line in look.plot_tree().axes[0].lines if line.get_marker() == "o"]
     assert [len(line.get_xdata()) for line in dots] == look.communities["users"].tolist()
     assert len({line.get_color() for line in dots}) == 4
 
@@ -49,7 +49,7 @@ def test_the_layout_keeps_nodes_apart(shape):
         "pairs": np.where(nodes % 2, nodes - 1, -1),
     }[shape]
     parents[0] = -1
-    points = tree_layout(parents, np.zeros(len(nodes)))
+    points = tree_layout(parents, 0 * nodes, np.zeros(len(nodes)))
     gaps = KDTree(points).query(points, 2)[0][:, 1]
     even_gap = np.ptp(points, axis=0).max() / np.sqrt(len(nodes))
     assert np.quantile(gaps, 0.05) > 0.2 * even_gap

@@ -1,3 +1,5 @@
+import statistics
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -56,7 +58,7 @@ def test_labels_name_the_planted_tastes(count):
     ratings, items, groups = cdmf.sample()
     model = cdmf.CDMF(communities=count, epochs=1).fit(ratings, items)
     look = cdmf.inspect(model)
-    tastes = model.communities_.merge(groups).groupby("community")["taste"].agg(pd.Series.mode)
+    tastes = model.communities_.merge(groups).groupby("community")["taste"].agg(statistics.mode)
     assert [set(label.split(" & ")) for label in look.labels] == [
         set(taste.split(" & ")) for taste in tastes
     ]
@@ -149,7 +151,7 @@ def test_tag_factors_show_the_planted_tastes(small):
     ("ask", "message"),
     [
         (lambda look: look.items(8), "they are 0 to 7"),
-        (lambda look: look.plot_tree(highlight=-1), "no community -1"),
+        (lambda look: look.central_users(-1), "no community -1"),
         (lambda look: look.tags(n=0), "n must be"),
         (lambda look: look.user("nobody"), "no user 'nobody'"),
         (lambda look: look.plot_errors(), "has not been scored"),

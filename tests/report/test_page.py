@@ -119,5 +119,5 @@ def test_chromium_shows_the_page_offline_with_text_as_text(awkward, require, tmp
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert not problems and [url for url in requests if not url.startswith("data:")] == [address]
-    assert len(widths) == 10 and all(widths)
+    assert len(widths) == 11 and all(widths)
     assert all(text.replace("\x07", "\\x07") in shown for text in texts)
