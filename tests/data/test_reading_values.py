@@ -10,6 +10,7 @@ import pytest
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.pairs import read_pairs
 from cdmf.data.reading.ratings import rating_table, read_own_ratings, read_ratings
+from cdmf.data.vocabulary import Vocabulary
 
 pytestmark = pytest.mark.usefixtures("notes")
 
@@ -88,6 +89,13 @@ def test_other_encodings_by_name_and_composed_accents(saved):
     path = saved("用户,物品,评分\n张三,活着,5\n".encode("gbk"))
     assert rows(read_ratings(path, encoding="gbk")) == [["张三", "活着", 5]]
     assert rows(read_ratings(saved("Zoe\u0308,a,1\nZoë,a,2\n"))) == [["Zoë", "a", 2]]
+
+
+def test_a_files_ids_match_the_same_ids_in_memory(saved):
+    ids = ["Zoe\u0308", "007", "7"]
+    vocabulary, codes = Vocabulary.encode(pd.Series(ids))
+    from_file = read_pairs(saved("".join(f"{id_},1\n" for id_ in ids)))["user"]
+    np.testing.assert_array_equal(vocabulary.lookup(from_file), codes)
 
 
 @pytest.mark.parametrize(

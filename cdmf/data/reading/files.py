@@ -35,7 +35,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
 }
 _BLOCK_BYTES = 64 << 20
-_MEMORY_PER_BYTE = 4  # The text, its fields and their values are all held for a moment.
+_MEMORY_PER_BYTE = 5  # The text, its fields and their values are all held for a moment.
 
 
 @dataclasses.dataclass(frozen=True)

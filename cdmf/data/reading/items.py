@@ -70,7 +70,7 @@ def _items(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
         elif "title" in columns:
             columns = {"item": columns["title"]} | columns
         else:
-            raise InputError(f"Cannot find the item ids in {sheet.name}. Use --item-column.")
+            raise InputError(f"Cannot find the item ids in {sheet.name}. Name a column 'item'.")
     wanted = sorted({*columns.values(), *([] if "tags" in columns else free)})
     loaded = dict(zip(wanted, sheet.load(dict.fromkeys(wanted, "")), strict=True))
     flags = {} if "tags" in columns else _flag_columns(sheet, {n: loaded[n] for n in free})
