@@ -18,9 +18,7 @@ from pathlib import Path
 
 import psutil
 
-import cdmf
-
-CHECKOUT = Path(cdmf.__file__).parents[1]
+CHECKOUT = Path(__file__).parents[2]
 ADDRESSES = {"laptop": "10.77.0.1", "head": "10.77.0.2", "one": "10.77.0.3", "two": "10.77.0.4"}
 HOME = "/tmp/home"
 
