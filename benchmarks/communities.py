@@ -1,6 +1,6 @@
 """How good the communities are, and what the report costs.
 
-python -m benchmarks.communities [quality] [report]
+python -m benchmarks.communities [quality] [compensation] [report]
 """
 
 import subprocess
@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import cdmf
-from benchmarks.common import DATA_SETS, data_folder, load, show, timed
+from benchmarks.common import DATA_SETS, data_folder, load, model_rmse, show, split, timed
 from cdmf.report.validity import adjusted_rand, check_communities
 from cdmf.settings import PRESETS
 
@@ -44,6 +44,18 @@ def quality():
     show("Agreement with the sample's four planted groups", map(recovered, range(RUNS)))
 
 
+def compensation():
+    train, test = split(load("ml-1m"))
+    kinds = "none", "proportional", "shared"
+    rows = []
+    for settings in {"communities": 1}, {}, *({"isolated": True, "compensation": k} for k in kinds):
+        model = cdmf.CDMF(**settings).fit(train)
+        loads = cdmf.inspect(model).workers["ratings"] / len(train)
+        row = {"rmse": model_rmse(model, test), "work": loads.sum(), "busiest": loads.max()}
+        rows.append({"settings": settings, **row})
+    show("ML-1M: test RMSE, and the workers' ratings as a share of all", rows)
+
+
 def report():
     def command(*arguments):
         subprocess.run([sys.executable, "-m", "cdmf", *arguments], check=True, capture_output=True)
@@ -61,5 +73,6 @@ def report():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["quality", "report"]:
-        {"quality": quality, "report": report}[part]()
+    parts = {"quality": quality, "compensation": compensation, "report": report}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

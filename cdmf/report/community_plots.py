@@ -20,6 +20,7 @@ from cdmf.report.text import decimals, shortened
 
 MOST_COMMUNITIES = len(PALETTE)
 _DIVERGING = LinearSegmentedColormap.from_list("opinion", [CONTRAST, "#f8f9fa", ACCENT])
+_SLIGHT = 0.15  # of the strongest cell
 _MOST_NUMBERED = 8  # columns whose cells have room for a number
 
 
@@ -44,10 +45,11 @@ def heat_map(table: pd.DataFrame, title: str, meaning: str) -> Plot:
     axes.spines[:].set_visible(False)
     if table.shape[1] <= _MOST_NUMBERED:
         for (row, column), value in np.ndenumerate(values):
-            if abs(value) >= 0.2 * reach:
+            if abs(value) >= _SLIGHT * reach:
                 text, ink = f"{value:+.{decimals(reach)}f}", "white" if value > 0.7 * reach else INK
                 axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, c=ink)
     key = figure.colorbar(cells, location="bottom", aspect=40, pad=0.02, label=meaning)
+    key.ax.locator_params(nbins=5)
     key.outline.set_visible(False)  # type: ignore[operator]
     return figure
 
@@ -56,7 +58,9 @@ def telling_rows(table: pd.DataFrame, weights: np.ndarray, most: int) -> pd.Data
     """The rows that differ most between communities, grouped by the one that likes them best."""
     spread = table.to_numpy() ** 2 @ weights
     chosen = table.iloc[np.argsort(-spread, kind="stable")[:most]]
-    return chosen.iloc[np.lexsort([-chosen.max(axis=1), chosen.to_numpy().argmax(1)])]
+    strength = chosen.abs().max(axis=1)
+    is_slight = strength < _SLIGHT * strength.max()
+    return chosen.iloc[np.lexsort([-chosen.max(axis=1), chosen.to_numpy().argmax(1), is_slight])]
 
 
 @styled

@@ -111,7 +111,8 @@ def _accuracy(look: "Inspection") -> Iterator[Finding]:
         headline = f"The model's error is {abs(gain):.1%} {side} that of biases alone."
     detail = (
         f"The RMSE is {rmse:{form}} on {counted(scored['n_test'], 'test rating')}, and the mean "
-        f"absolute error {scored['mae']:{form}}. Users' and items' averages alone give {baseline:{form}}."
+        f"absolute error {scored['mae']:{form}}. Users' and items' averages alone give "
+        f"{baseline:{form}}."
     )
     yield Finding("Accuracy", verdict, headline, detail)
 

@@ -76,7 +76,7 @@ def load_plot(workers: pd.DataFrame) -> Plot:
     if received.any():
         axes.bar(workers["worker"], received, bottom=own, color="#a9c6ea", label="Received")
         _legend_below(figure)
-    axes.set_xlim(-1, len(workers))
+    axes.set(xlim=(-0.7, len(workers) - 0.3), ylim=(0, 1.06 * workers["ratings"].max()))
     axes.set_xticks(workers["worker"][:: -(-len(workers) // MOST_COMMUNITIES)])
     axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(axis="y")
