@@ -11,7 +11,7 @@ from cdmf.errors import InputError
 from cdmf.evaluation.options import ListScoring
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
-from cdmf.model.ranking import Keys, by_blend, by_popularity, top_items
+from cdmf.model.ranking import top_items
 from cdmf.model.recommending import allowed_items
 from cdmf.threads import spans
 
@@ -34,10 +34,10 @@ def list_metrics(
     discounts = 1 / np.log2(2 + np.arange(min(n, len(allowed) + relevant.max())))
     ideal = np.cumsum(discounts)[np.minimum(relevant, n) - 1]
 
-    def measured(keys: Keys) -> dict[str, float]:
+    def measured(by: str) -> dict[str, float]:
         gains, hits, is_listed = np.zeros(len(users)), np.zeros(len(users)), ~allowed
         for span in spans(len(users), max(1, _CELLS_A_PIECE // len(discounts))):
-            items = top_items(fitted, users[span], n, keys, allowed, threads).items
+            items = top_items(fitted, derived, users[span], n, by, allowed, threads).items
             listed = np.arange(span.start, span.stop)[:, None] * len(allowed) + items
             is_hit = np.isin(listed, pairs) & (items >= 0)
             gains[span], hits[span] = is_hit @ discounts[: items.shape[1]], is_hit.sum(1)
@@ -49,9 +49,8 @@ def list_metrics(
             "coverage": float(np.mean(is_listed[allowed])),
         }
 
-    own = measured(by_blend(fitted, derived.exposure(threads)))
     sizes = {"n": n, "relevant": least, "n_users": len(users)}
-    return sizes | own | {"popularity": measured(by_popularity(fitted))}
+    return sizes | measured("blend") | {"popularity": measured("popularity")}
 
 
 def usual_relevance(fitted: Fitted) -> float:

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from cdmf.data.writing import replacing, write_table
 from cdmf.errors import InputError
-from cdmf.model.fitted import Fitted, Part
+from cdmf.model.fitted import Fitted
 from cdmf.model.naming import titles_of
 from cdmf.model.questions import ExportOptions
 
@@ -87,17 +87,8 @@ def _items(fitted: Fitted, number: int) -> Rows:
     labels = {"item": fitted.ratings.items.ids, **titles_of(fitted, items)}
     labels |= {"community": number} if len(fitted.parts) > 1 else {}
     labels |= {"ratings": fitted.ratings.item_counts[items]}
-    biases, factors = _without_blanks(fitted.parts[number])
+    biases, factors = fitted.parts[number].factors.items_without_blanks()
     return _scaled(fitted, labels, biases[items], factors[items])
-
-
-def _without_blanks(part: Part) -> tuple[np.ndarray, np.ndarray]:
-    """Only solvers that give every user one bias have blanks, so an item's bias can say it all."""
-    factors, blank = part.factors, part.factors.blank_items
-    if blank is None:
-        return factors.item_biases, factors.item_factors
-    biases = np.where(blank, factors.blank_score - factors.user_biases[0], factors.item_biases)
-    return biases, factors.item_factors * ~blank[:, None]
 
 
 def _scaled(fitted: Fitted, labels: dict, biases: np.ndarray, factors: np.ndarray) -> Rows:

@@ -6,7 +6,7 @@ and is found only once a model is asked for a list.
 """
 
 import dataclasses
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,7 +18,7 @@ from cdmf.data.scale import Scale
 from cdmf.model.fitted import Fitted
 from cdmf.seeds import stream
 from cdmf.svd import Weighted, reciprocal, truncated_svd
-from cdmf.vectors import Width, as_table, load, store, table, width_of, zeros
+from cdmf.vectors import Width, as_table, load, prefetch, store, table, width_of, zeros
 
 _RANK = 96
 _PASSES = 5
@@ -27,7 +27,8 @@ _DAMPING = 120  # added to an item's count, so that rare items do not make direc
 _POPULARITY = 0.35  # the power of that count which a list gets back; 0.5 would be all
 _LIKED = 0.35  # a rating counts this much more, or less, a standard deviation from the mean
 _REPUTATION = 0.25  # good items are rated more, so the blend would count their bias twice
-_LEAST_SAMPLE, _SAMPLE_AN_ITEM = 3_000_000, 300  # ratings
+_LEAST_SAMPLE, _SAMPLE_AN_ITEM = 1_500_000, 150  # ratings
+_AHEAD = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Exposure:
         scores = with_values(sample, standard.scores(sample.data))
         damped = column_counts(sample) / share + _DAMPING
         weighted = Weighted(
-            with_values(sample, _weight(scores.data)),
+            with_values(sample, _weights(sample.data, standard.origin, standard.unit)),
             np.maximum(np.diff(sample.indptr), 1) ** -0.5,
             damped**-0.5,
             threads=threads,
@@ -62,11 +63,16 @@ class Exposure:
             popularity=(fitted.ratings.item_counts / len(fitted.ratings.users)).astype(np.float32),
         )
 
-    def rows(self, matrix: sp.csr_array, users: np.ndarray) -> np.ndarray:
-        """Users x items, for these rows of a matrix of ratings."""
+    def profiles(self, matrix: sp.csr_array, users: np.ndarray) -> np.ndarray:
+        """For these rows of a matrix of ratings; zero where the ratings say nothing."""
         profiles, scale = table(len(users), self.reader.shape[1]), self.standard
         ratings = matrix.indptr, matrix.indices, matrix.data, scale.origin, scale.unit
         _profiles(*ratings, users, self.reader, profiles, width_of(profiles))
+        return profiles
+
+    def rows(self, matrix: sp.csr_array, users: np.ndarray) -> np.ndarray:
+        """Users x items."""
+        profiles = self.profiles(matrix, users)
         exposure = profiles @ self.items.T
         exposure[~profiles.any(axis=1)] = self.popularity
         return exposure
@@ -81,9 +87,11 @@ def _sample(matrix: sp.csr_array, rng: np.random.Generator) -> tuple[sp.csr_arra
 
 
 @kernel
-def _weight(score: Any) -> Any:
-    one = np.float32(1)
-    return one + np.float32(_LIKED) * np.minimum(np.maximum(score, -one), one)
+def _weights(ratings: np.ndarray, origin: float, unit: float) -> np.ndarray:
+    weights = np.empty(len(ratings), np.float32)
+    for at in range(len(ratings)):
+        weights[at] = 1 + _LIKED * min(max((ratings[at] - origin) / unit, -1.0), 1.0)
+    return weights
 
 
 @kernel
@@ -99,8 +107,10 @@ def _profiles(
     width: Width,
 ) -> None:
     for row, user in enumerate(users):
+        first, end = starts[user], starts[user + 1]
+        items, weights = columns[first:end], _weights(values[first:end], origin, unit)
         profile = zeros(width)
-        for at in range(starts[user], starts[user + 1]):
-            weight = _weight((values[at] - origin) / unit)
-            profile = profile + weight * load(reader, columns[at], width)
+        for at in range(len(items)):
+            prefetch(reader, items[min(at + _AHEAD, len(items) - 1)], width)
+            profile = profile + weights[at] * load(reader, items[at], width)
         store(profiles, row, profile)

@@ -70,8 +70,9 @@ class Fitted(Record):
             )
 
     def part_number(self, user: int) -> int:
-        """The part that predicts a known user."""
-        return int(self.partition.community[user]) if len(self.parts) > 1 else 0
+        """The part that predicts a user."""
+        community = self.partition.community
+        return int(community[user]) if len(self.parts) > 1 and user < len(community) else 0
 
     def members(self, part: Part) -> np.ndarray:
         """The code of each of a part's rows, less the unknown."""

@@ -12,7 +12,7 @@ from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
 from cdmf.model.naming import listed, own_ids, titles_of
 from cdmf.model.questions import RecommendOptions
-from cdmf.model.ranking import by_blend, by_rating, top_items
+from cdmf.model.ranking import top_items
 from cdmf.threads import spans
 
 log = logging.getLogger(__name__)
@@ -39,10 +39,8 @@ def recommendations(
         ids = own_ids(vocabulary, asked, codes)
     if strangers := np.count_nonzero(codes == vocabulary.unknown):
         log.info(f"{strangers:,} user(s) are not in the model, and get the popular list.")
-    blends = options.by == "blend"
-    keys = by_blend(fitted, derived.exposure(threads)) if blends else by_rating
     for span in spans(len(codes), max(1, _ROWS_A_PIECE // min(options.n, len(allowed)))):
-        lists = top_items(fitted, codes[span], options.n, keys, allowed, threads)
+        lists = top_items(fitted, derived, codes[span], options.n, options.by, allowed, threads)
         rows, places = np.nonzero(lists.items >= 0)
         whose, items = codes[span][rows], lists.items[rows, places]
         scores = lists.scores[rows, places]
@@ -50,7 +48,7 @@ def recommendations(
             "user": ids.array.take(span.start + rows),
             "rank": places + 1,
             "item": fitted.ratings.items.ids.array.take(items),
-            "score": scores if blends else fitted.scale.ratings(scores, clip=False),
+            "score": scores if options.by == "blend" else fitted.scale.ratings(scores, clip=False),
             "rating": fitted.predict(whose, items, threads),
             **titles_of(fitted, items),
             "known_user": whose != vocabulary.unknown,

@@ -1,7 +1,6 @@
 """The predictor of every factorising solver."""
 
 import dataclasses
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -73,14 +72,15 @@ class Factors(Predictor):
             np.copyto(scores, self.blank_score, where=self.blank_items)
         return scores
 
-    @property
-    def has_blanks(self) -> bool:
-        return self.blank_users is not None or self.blank_items is not None
+    def items_without_blanks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Items' biases and factors that give the same scores for all but blank users.
 
-    @cached_property
-    def longest_item(self) -> float:
-        """The greatest length of an item's factors."""
-        return float(np.sqrt(np.einsum("ij,ij->i", self.item_factors, self.item_factors).max()))
+        Only solvers that give every user one bias have blanks, so an item's bias can say it all.
+        """
+        if (blank := self.blank_items) is None:
+            return self.item_biases, self.item_factors
+        biases = np.where(blank, self.blank_score - self.user_biases[0], self.item_biases)
+        return biases, self.item_factors * ~blank[:, None]
 
 
 @kernel
