@@ -130,7 +130,7 @@ class Settings(Options):
     )
     omega: float = option(None, "qgscd: see alpha.", within=(1e-30, 10**6))
     tolerance: float = option(
-        None, "qgscd: stop once an iteration changes the loss by less.", within=(0, 10**9)
+        None, "qgscd: stop once two iterations in a row change the loss by less.", within=(0, 10**9)
     )
     neighbours: int = option(
         None, "user-knn, item-knn: how many speak for a prediction (40).", within=(1, 10**4)

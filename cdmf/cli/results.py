@@ -27,9 +27,22 @@ def results_folder(out: str | None, usual: str, overwrite: bool) -> Path:
 
 
 def print_frame(frame: pd.DataFrame) -> None:
+    """Without its empty columns."""
+    frame = frame.dropna(axis="columns", how="all")
     cells = frame.convert_dtypes().astype(object)
     rows = cells.where(cells.notna(), None).to_numpy().tolist()
     print_table([str(name).replace("_", " ") for name in frame], rows)
+
+
+def published_in_brackets(table: pd.DataFrame) -> pd.DataFrame:
+    """Each column 'published x' joins x, which halves the table's width."""
+    table = table.copy()
+    for name in [name for name in table if f"published {name}" in table]:
+        digits = {"loss": 0, "ratio": 1, "seconds": 1}.get(name, 4)
+        ours = table[name].map(f"{{:,.{digits}f}}".format, na_action="ignore").astype("string")
+        theirs = table.pop(f"published {name}").map(" ({:,g})".format, na_action="ignore")
+        table[name] = ours.fillna("") + theirs.astype("string").fillna("")
+    return table
 
 
 def save_figure(figure: Any, path: Path) -> None:

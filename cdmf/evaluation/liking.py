@@ -24,19 +24,21 @@ def liking_metrics(
 ) -> dict[str, float]:
     """Accuracy over the rows; precision and recall as means over users.
 
-    A user's list is their k best-predicted test items, or all if they have fewer. Recall leaves
-    out the users who like none of theirs.
+    A user is recommended those of their k best-predicted test items that are predicted as liked.
+    Precision leaves out the users with none of those, and recall the users who like no test item.
     """
-    is_liked, codes = actual >= liked, pd.factorize(users)[0]
-    counts, likes = np.bincount(codes), np.bincount(codes, is_liked)
-    order = np.lexsort((-predicted, codes))
+    is_liked, seems_liked, codes = actual >= liked, predicted >= liked, pd.factorize(users)[0]
+    counts, order = np.bincount(codes), np.lexsort((-predicted, codes))
     place = np.empty(len(order), np.int64)
     place[order] = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
-    hits = {k: np.bincount(codes, is_liked & (place < k)) for k in CUTS}
-    metrics = {"accuracy": np.mean((predicted >= liked) == is_liked)}
-    for k in CUTS:
-        metrics[f"precision@{k}_in_test"] = np.mean(hits[k] / np.minimum(counts, k))
-    for k in CUTS:
-        recalls = hits[k][likes > 0] / likes[likes > 0]
-        metrics[f"recall@{k}_in_test"] = recalls.mean() if len(recalls) else np.nan
-    return {name: float(value) for name, value in metrics.items()}
+
+    def mean_share(hits: np.ndarray, among: np.ndarray) -> float:
+        parts, wholes = np.bincount(codes, hits), np.bincount(codes, among)
+        return float(np.mean(parts[wholes > 0] / wholes[wholes > 0])) if among.any() else np.nan
+
+    offers = {k: seems_liked & (place < k) for k in CUTS}
+    return {
+        "accuracy": float(np.mean(seems_liked == is_liked)),
+        **{f"precision@{k}_in_test": mean_share(o & is_liked, o) for k, o in offers.items()},
+        **{f"recall@{k}_in_test": mean_share(o & is_liked, is_liked) for k, o in offers.items()},
+    }

@@ -71,4 +71,5 @@ def _lines(axes: Axes, table: pd.DataFrame) -> None:
     names = [str(name).removeprefix("published ") for name in table]
     for (label, line), name in zip(table.items(), names, strict=True):
         look = ("-" if name == str(label) else "--") + "o" * (len(table) <= _MOST_MARKERS)
-        axes.plot(line.dropna(), look, color=colour(names.index(name)), label=str(label), ms=4)
+        legend = str(label).replace("_", " ").replace("rmse", "RMSE").replace("mae", "MAE")
+        axes.plot(line.dropna(), look, color=colour(names.index(name)), label=legend, ms=4)

@@ -104,7 +104,7 @@ def _print(comparison: "Comparison") -> None:
     table = comparison.table.sort_values("rmse", kind="stable")
     shown = table[[*comparison.varied, "rmse", "rmse_std", "mae", "accuracy", "seconds"]]
     as_typed = {name: shown[name].astype("string") for name in comparison.varied}
-    print_frame(shown.assign(**as_typed).dropna(axis="columns", how="all"))
+    print_frame(shown.assign(**as_typed))
 
 
 def _local(sources: dict[str, str | None]) -> dict[str, str]:

@@ -54,8 +54,8 @@ def command(paper: str, data: str | None, **flags: Any) -> None:
     inputs = read_inputs(data, results.items, None, reading, threads)
     with open_engine(resources) as engine:
         click.echo(f"Running {engine.describe()}.", err=True)
-        if options.quick:
-            click.echo("Quick mode cuts the paper's protocol short, so our figures may differ.\n")
+        quick = " Quick mode cuts the paper's protocol short." * options.quick
+        click.echo(f"Published figures are in brackets.{quick}\n")
         lab = Lab(inputs.ratings, inputs.items, engine, seed, options.quick)
         for name in names:
             for exhibit in experiments[name](lab):
@@ -64,12 +64,12 @@ def command(paper: str, data: str | None, **flags: Any) -> None:
 
 
 def _present(exhibit: "Exhibit", folder: Path) -> None:
-    from cdmf.cli.results import print_frame, save_figure
+    from cdmf.cli.results import print_frame, published_in_brackets, save_figure
     from cdmf.data.writing import write_table
     from cdmf.report.comparisons import chart_plot
 
     click.echo(f"{exhibit.title}\nThe paper: {exhibit.paper}\n")
-    print_frame(exhibit.table.rename(index=str).reset_index())
+    print_frame(published_in_brackets(exhibit.table).rename(index=str).reset_index())
     write_table(exhibit.table.reset_index(), folder / f"{exhibit.name}.csv")
     if exhibit.chart:
         save_figure(chart_plot(exhibit.title, exhibit.chart), folder / f"{exhibit.name}.png")

@@ -58,7 +58,7 @@ def neighbours(lab: Lab) -> Iterator[Exhibit]:
         for count in _points(lab, 10, 20, 30, 40, 50)
         for name, method in _METHODS.items()
     }
-    table = _rmse(lab, trials).unstack()[list(_METHODS)].rename_axis("neighbours")
+    table = _rmse(lab, trials).unstack()[list(_METHODS)].rename_axis("count")
     yield Exhibit(
         "neighbours",
         "Figure 3: RMSE by the count of neighbours",

@@ -32,10 +32,18 @@ class Descent:
             else:
                 replies = each("take_items", self.items.move(iteration))
             squared.append(self._record(iteration + 1, replies))
-            before, after = self.losses[iteration : iteration + 2].tolist()
-            if abs(after - before) < self.settings.tolerance or not math.isfinite(after):
+            if self._stops(iteration + 1):
                 return squared, True
         return squared, False
+
+    def _stops(self, done: int) -> bool:
+        """P's move and Q's must both be small. The paper asks it of one, which luck can meet."""
+        if not math.isfinite(self.losses[done]):
+            return True
+        if done < 2:
+            return False
+        first, second, third = self.losses[done - 2 : done + 1].tolist()
+        return max(abs(second - first), abs(third - second)) < self.settings.tolerance
 
     def history(self, iterations: int) -> np.ndarray:
         return self.losses[: iterations + 1].copy()
