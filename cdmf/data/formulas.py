@@ -19,6 +19,8 @@ def escaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def unescaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column that `escaped` cannot have written stays as it is, so no two ids become one."""
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return text
-    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1", max_replacements=1)
+    bare = pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1", max_replacements=1)
+    return bare if escaped(bare).equals(text) else text

@@ -35,7 +35,9 @@ def write_table(
     `format` is csv, parquet or jsonl; unset, it follows the file's name. The file appears whole
     or not at all. Text in a CSV cannot run as a spreadsheet formula.
     """
-    write = {"csv": _csv, "parquet": _parquet, "jsonl": _json_lines}[format or format_of(path)]
+    writers = {"csv": _csv, "parquet": _parquet, "jsonl": _json_lines}
+    if not (write := writers.get(format or format_of(path))):
+        raise InputError(f"Cannot write the format {format!r}. Choose csv, parquet or jsonl.")
     if isinstance(frame, pd.DataFrame):
         frame = [frame.iloc[span] for span in spans(len(frame), _ROWS_A_PIECE)]
     if path is None:

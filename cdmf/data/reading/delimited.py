@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from cdmf.data.formulas import unescaped
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.dialect import COLONS, TOO_LONG, Text, with_dialect
 from cdmf.data.reading.sheet import HEAD_ROWS, Column, NoRowsError, Sheet, find_header
@@ -153,7 +154,7 @@ def _columns(
             include_columns=list(types), column_types=types, null_values=[""], check_utf8=False
         ),
     )
-    return table.columns
+    return [unescaped(cells) if cells.type == pa.string() else cells for cells in table.columns]
 
 
 def _line_count(data: bytes, start: int) -> int:
