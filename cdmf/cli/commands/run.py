@@ -9,7 +9,7 @@ from cdmf.cli.flags import flags_of
 from cdmf.cluster.hint import mention_cluster
 from cdmf.data.read_options import ReadOptions
 from cdmf.errors import InputError
-from cdmf.evaluation.options import EvaluationOptions
+from cdmf.evaluation.options import EvaluationOptions, ListScoring
 from cdmf.options import Options, option
 from cdmf.settings import Settings
 from cdmf.training.engines.address import ray_address
@@ -30,7 +30,7 @@ class RunOptions(Options):
     json: bool = option(False, "Print the summary as one JSON object.")
 
 
-_GROUPS = RunOptions, EvaluationOptions, Settings, Resources, ReadOptions
+_GROUPS = RunOptions, EvaluationOptions, ListScoring, Settings, Resources, ReadOptions
 
 
 @click.command("run")
@@ -48,6 +48,8 @@ def command(config: Path | None, **flags: Any) -> None:
     run = RunOptions.pick(values)
     if run.cluster and "ray" in values:
         raise InputError("Choose one of --ray and --cluster.")
+    if "top" in values and values.get("holdout") == 0:
+        raise InputError("--top needs test ratings, and --holdout 0 leaves none.")
     if not run.cluster and ray_address(values.get("ray")) in (None, "local"):
         mention_cluster(flags | {"config": config})
 
@@ -102,6 +104,7 @@ def _run_here(values: dict[str, Any], run: RunOptions, folder: Path) -> dict[str
             lambda train: fit(train, inputs.items, settings, engine),
             engine.threads,
             timed,
+            ListScoring.pick(values),
         )
     with timed("saving"):
         save_model(fitted, folder, run.overwrite)
