@@ -22,6 +22,7 @@ from cdmf.compiled import FASTMATH
 
 LANES = 16  # floats in a cache line
 Width = tuple[int, ...]
+LINE: Width = (0,)  # with this width, an index counts a table's cache lines rather than its rows
 _FLAGS = tuple(sorted(FASTMATH))
 _INT = ir.IntType(32)
 
@@ -121,11 +122,12 @@ def total(typing: Any, row: Any) -> Any:
             picks = ir.VectorType(_INT, length)(list(range(start, start + length)))
             return builder.shuffle_vector(vector, vector, picks)
 
+        # Free to reorder, LLVM would make one long chain of these sums.
         result = part(args[0], 0, LANES)
         for start in range(LANES, row.length, LANES):
-            result = builder.fadd(result, part(args[0], start, LANES), flags=_FLAGS)
+            result = builder.fadd(result, part(args[0], start, LANES), flags=("contract",))
         for half in (8, 4, 2, 1):
-            result = builder.fadd(part(result, 0, half), part(result, half, half), flags=_FLAGS)
+            result = builder.fadd(part(result, 0, half), part(result, half, half))
         return builder.extract_element(result, _INT(0))
 
     return types.float32(row), generate

@@ -25,13 +25,11 @@ class FpsgLearner:
         worker: int,
         seed: int,
         scores: sp.csr_array,
-        limits: tuple[float, float],
         strips: Strips,
         sides: list[Callable[[int], Side]],
         threads: int,
     ) -> None:
         self.worker, self.seed, self.threads = worker, seed, threads
-        self.limits = np.array(limits, np.float32)
         self.grid = Grid(scores, strips, stream(seed, "grid", worker))
         self.users, self.items = self.sides = [make(threads) for make in sides]
         self.state = {"users": self.users.state, "items": self.items.state}
@@ -51,7 +49,7 @@ class FpsgLearner:
         users, width = self.users.rows, width_of(items.factors)
 
         def sweep_blocks(some: slice) -> None:
-            sweep(self.grid.entries, blocks[some], users, items, self.limits, errors[some], width)
+            sweep(self.grid.entries, blocks[some], users, items, errors[some], width)
 
         self.grid.run(sweep_blocks, self.threads)
         return Strip(strip.number, items)

@@ -61,7 +61,6 @@ class Form:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.settings = problem, problem.settings
         self.scores = problem.scores  # what the sweeps fit
-        self.limits = (-np.inf, np.inf)  # a prediction beyond a rating at one of these is no error
         self.counts = problem.user_counts, problem.item_counts
         self.priors: tuple[Arrays, Arrays] = ({}, {})
         self.state: State = {"users": self.priors[USERS], "items": self.priors[ITEMS]}

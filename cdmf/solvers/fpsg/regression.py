@@ -69,8 +69,6 @@ class RegressedForm(Form):
         super().__init__(problem)
         scores = problem.scores.data
         low, high = problem.scale.scores(np.array([problem.scale.low, problem.scale.high]))
-        if self.settings.clip:
-            self.limits = low, high
         if max(-low, high) > LARGEST_SCORE:
             self.scores = with_values(problem.scores, scores.clip(-LARGEST_SCORE, LARGEST_SCORE))
         self.biases = fit_biases(self.scores, counts=problem.item_counts)

@@ -51,7 +51,7 @@ class Fpsg(Solver):
         users, items, form = self.members[worker], self.strips.items(worker), self.form
         sides = [form.side(USERS, worker, users), form.side(ITEMS, worker, items)]
         scores, seed = form.scores[users], self.settings.seed
-        return partial(FpsgLearner, worker, seed, scores, form.limits, self.strips, sides)
+        return partial(FpsgLearner, worker, seed, scores, self.strips, sides)
 
     def epoch(self, team: Team, epoch: int) -> float:
         errors, *evidence = zip(*exchange(team, epoch, self.form.priors), strict=True)
