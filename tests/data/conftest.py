@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 
@@ -12,3 +14,9 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def notes(caplog):
+    caplog.set_level(logging.INFO, "cdmf")
+    return caplog

@@ -146,3 +146,40 @@ def test_a_file_too_large_for_memory_is_refused(saved, monkeypatch):
     for content in (GOOD, gzip.compress(GOOD.encode())):
         with pytest.raises(InputError, match="GiB of memory"):
             read_ratings(saved(content))
+
+
+def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "_CONTAINER_LIMITS", [limit := tmp_path / "memory.max"])
+    limit.write_text("max\n")
+    limits.require_memory(1 << 20, "This")
+    limit.write_text(f"{1 << 20}\n")
+    with pytest.raises(InputError, match=r"0\.0 GiB is available"):
+        limits.require_memory(1 << 20, "This")
+
+
+def test_the_totals_of_a_wide_table_are_not_ratings(saved, notes):
+    path = saved("user,Up,Heat,Total\nann,1,2,3\nbob,4,,4\nTotal,5,2,7\n")
+    with pytest.raises(InputError, match=r"line 4, .* totals"):
+        read_ratings(path, wide=True)
+    assert read_ratings(path, wide=True, skip_bad_rows=True)["rating"].tolist() == [1, 2, 4]
+    assert "left out column 'Total'" in notes.text
+
+
+def test_a_folder_may_be_partitioned_only_by_an_extra_column(tmp_path):
+    table = pd.DataFrame({"user": [1, 2], "item": [5, 6], "rating": [3, 4], "year": [7, 8]})
+    for key in "year", "rating":
+        table.to_parquet(tmp_path / key, partition_cols=[key])
+    assert read_ratings(tmp_path / "year")["rating"].tolist() == [3, 4]
+    with pytest.raises(InputError, match="partitioned by 'rating'"):
+        read_ratings(tmp_path / "rating")
+
+
+def test_a_first_row_that_may_number_the_columns_is_mentioned(saved, notes):
+    path = saved(pd.DataFrame([[7, 8, 5]]).to_csv(index=False))
+    assert len(read_ratings(path)) == 2 and "--header yes" in notes.text
+    assert read_ratings(path, header="yes").to_numpy().tolist() == [[7, 8, 5]]
+
+
+def test_ids_that_a_spreadsheet_rounded_are_mentioned(saved, notes):
+    assert len(read_ratings(saved(HEADER + "1,0439023483,3\n1,9.78044E+12,4\n"))) == 2
+    assert "column 'item' holds ids such as '9.78044E+12'" in notes.text

@@ -176,6 +176,7 @@ def test_wide_tables(saved):
         wide.reset_index(),
         wide.rename_axis(index=None),
         saved(wide.to_csv(), "plain"),
+        saved(wide.reset_index().to_csv(), "with row numbers"),
         saved(wide.rename_axis(index=None).to_csv(sep=";", decimal=","), "european"),
         saved(written(wide.to_excel), "workbook"),
     ):

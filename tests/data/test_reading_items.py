@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -74,3 +75,17 @@ def test_a_movielens_folder_brings_its_items(saved, tmp_path):
     assert len(read_ratings(tmp_path)) == 1
     pd.testing.assert_frame_equal(read_items(companion_items(tmp_path)), ITEMS)
     assert [companion_items(source) for source in (ratings, "-", ITEMS)] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        ["Children's", "Science Fiction"],
+        np.array(["Children's", "Science Fiction"]),
+        [{"id": 16, "name": "Children's"}, {"id": 35, "name": "Science Fiction"}],
+    ],
+)
+def test_lists_of_tags_as_pandas_saves_them(tags, saved):
+    table = pd.DataFrame({"id": [1], "genres": [tags]})
+    for source in table, saved(table.to_csv(), "text"), saved(table.to_parquet(), "binary"):
+        assert read_items(source)["tags"][0] == ["Children's", "Science Fiction"]

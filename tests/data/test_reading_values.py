@@ -1,6 +1,5 @@
 """Columns, ids, times, repeats and rows without a rating."""
 
-import logging
 import uuid
 
 import numpy as np
@@ -13,12 +12,6 @@ from cdmf.data.reading.ratings import rating_table, read_own_ratings, read_ratin
 from cdmf.data.vocabulary import Vocabulary
 
 pytestmark = pytest.mark.usefixtures("notes")
-
-
-@pytest.fixture
-def notes(caplog):
-    caplog.set_level(logging.INFO, "cdmf")
-    return caplog
 
 
 def rows(table):

@@ -1,8 +1,11 @@
 """Items' titles and tags."""
 
+import ast
+import contextlib
 import functools
 import logging
 import os
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -140,14 +143,17 @@ def _tag_lists(column: Column) -> list[list[str]]:
         return first_spellings.setdefault(tag.casefold(), tag)
 
     def tags_of(cell: Any) -> list[str]:
-        if pd.api.types.is_list_like(cell):
-            tags = [str(tag) for tag in cell if tag is not None]
+        if isinstance(cell, str) and cell.startswith("[{"):
+            with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError):
+                cell = ast.literal_eval(cell)
+        if pd.api.types.is_list_like(cell):  # TMDB's tags are {"id": 16, "name": "Animation"}.
+            names = (tag.get("name") if isinstance(tag, dict) else tag for tag in cell)
+            tags = [str(name) for name in names if name is not None]
         elif pd.isna(cell):
             tags = []
         elif (written := str(cell).strip()).startswith("[") and written.endswith("]"):
-            tags = [
-                tag.strip(" '\"[]") for tag in written.split(",")
-            ]  # A list, as pandas saves it.
+            # A list as pandas saves it, or an array, which has no commas.
+            tags = [tag.strip(" '\"[]") for tag in re.split(r",|(?<=['\"])\s+(?=['\"])", written)]
         else:
             tags = written.split(separator)
         return list(dict.fromkeys(spelling(tag) for tag in tags if tag.strip() not in _NO_TAG))

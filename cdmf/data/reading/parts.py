@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from cdmf.data.read_options import ReadOptions
-from cdmf.data.reading.column_names import roles_named
+from cdmf.data.reading.column_names import USUAL_NAMES, plain, roles_named
 from cdmf.data.reading.files import blaming, data_files
 from cdmf.data.reading.formats import file_sheet, memory_sheet
 from cdmf.data.reading.sheet import NoRowsError, Sheet
@@ -36,6 +36,7 @@ def read_parts(
     for file in files:
         with blaming(file.name), contextlib.suppress(NoRowsError):
             sheet = file_sheet(file, options)
+            _refuse_columns_in_path(file.name, sheet)
             if not tables:
                 first = sheet
             elif sheet.header is None and first.width == sheet.width:
@@ -49,6 +50,18 @@ def read_parts(
     name = sheet.name if len(files) == 1 else f"{len(files)} files of {source}"
     log.info("Read %s: %s.", name, taken)
     return tables[0] if len(tables) == 1 else _joined(tables)
+
+
+def _refuse_columns_in_path(path: str, sheet: Sheet) -> None:
+    """A part in rating=4/ has no such column, and another would be taken in its place."""
+    keys = {plain(key): key for key in re.findall(r"(\w+)=[^/\\]*[/\\]", path)}
+    for role in "user", "item", "rating":
+        names = set(USUAL_NAMES[role])
+        if (moved := names & keys.keys()) and names.isdisjoint(map(plain, sheet.header or names)):
+            raise InputError(
+                f"{path} is partitioned by {keys[min(moved)]!r}, so it lacks that column. Join the "
+                "parts into one file first, as pandas.read_parquet(FOLDER).to_parquet(FILE) does."
+            )
 
 
 def _alike(sheet: Sheet, header: list[str] | None, options: ReadOptions) -> bool:

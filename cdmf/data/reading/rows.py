@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.cells import as_ids, as_numbers, as_series, as_text
@@ -22,6 +23,7 @@ _FAULTS = {
     "timestamp": "holds {!r}, which is not a time (see --date-format and --timestamp-column none)",
 }
 _TOTALS = "holds {!r}, so this seems to be a row of totals"
+_ROUNDED_ID = r"[1-9]([.,][0-9]{1,5})?E\+(1[1-9]|[2-9][0-9])"
 
 
 def good_rows(
@@ -30,20 +32,23 @@ def good_rows(
     """The table of the roles in `cells`, which messages call by their `labels`."""
     values = {role: _values(sheet, labels, role, cells[role], options) for role in cells}
     table = pd.DataFrame(values, copy=False)
-    first = "user" if "user" in table else "item"
-    totals = not isinstance(cells[first], pd.Series) and _ends_in_totals(table[first])
-    if not totals and options.missing is None and all(map(_is_complete, values.values())):
+    ids = [role for role in ("user", "item") if isinstance(cells.get(role), pa.ChunkedArray)]
+    for role in ids:
+        _mention_rounded(cells[role], f"{sheet.name}: {labels[role]}")
+    totals = _totals(table[ids[0]], options.wide) if ids else None
+    if totals is None and options.missing is None and all(map(_is_complete, values.values())):
         return table
-    faults = {role: _faulty(role, table[role]) for role in _FAULTS if role in table}
-    if totals:
-        faults[first] = np.append(faults[first][:-1], True)
+    faults = {
+        (role, _FAULTS[role]): _faulty(role, table[role]) for role in _FAULTS if role in table
+    }
+    if totals is not None:
+        faults = {(ids[0], _TOTALS): totals} | faults
     unrated = _unrated(table, cells, options)
     blank = table.isna().all(axis=1).to_numpy()
     bad = np.logical_or.reduce(list(faults.values())) & ~unrated & ~blank
     if bad.any():
         row = int(bad.argmax())
-        role = next(role for role in faults if faults[role][row])
-        fault = _TOTALS if totals and row == len(table) - 1 else _FAULTS[role]
+        role, fault = next(fault for fault, rows in faults.items() if rows[row])
         fault = fault.format(str(as_series(cells[role][row : row + 1]).iloc[0])[:80])
         message = f"{sheet.name}, {sheet.place(row)}: {labels[role]} {fault}."
         if not options.skip_bad_rows:
@@ -57,9 +62,8 @@ def good_rows(
     if not kept.any():
         raise NoRowsError(sheet.name)
     table = table[kept].reset_index(drop=True)
-    for role in table.columns.intersection(["user", "item"]):
-        if not isinstance(cells[role], pd.Series):  # The ids that remain may all be integers.
-            table[role] = as_ids(cells[role].filter(kept))
+    for role in ids:  # Those that remain may all be integers.
+        table[role] = as_ids(cells[role].filter(kept))
     return table
 
 
@@ -84,10 +88,28 @@ def _faulty(role: str, values: pd.Series) -> np.ndarray:
     return values.isna().to_numpy() if role in ("user", "item") else np.isinf(values.to_numpy())
 
 
-def _ends_in_totals(ids: pd.Series) -> bool:
-    last = ids.iloc[-1]
-    is_label = re.fullmatch(r"(?i)((grand )?totals?|sum|average):?", str(last))
-    return bool(is_label and (ids == last).sum() == 1)
+def names_totals(label: object) -> bool:
+    return bool(re.fullmatch(r"(?i)((grand )?totals?|sum|average|mean):?", str(label)))
+
+
+def _totals(ids: pd.Series, is_wide: bool) -> np.ndarray | None:
+    """The last row, if it alone is labelled as totals. A wide one has become several by now."""
+    if not names_totals(ids.iloc[-1]):
+        return None
+    labelled = (ids == ids.iloc[-1]).to_numpy()
+    return labelled if is_wide or labelled.sum() == 1 else None
+
+
+def _mention_rounded(ids: Column, where: str) -> None:
+    """A spreadsheet cuts long numbers to six digits, so that different ids seem alike."""
+    first = as_text(ids[:1000])
+    if len(rounded := first[first.str.fullmatch(_ROUNDED_ID)]):
+        log.warning(
+            "%s holds ids such as %r, which a spreadsheet seems to have rounded. Different ones "
+            "may now count as one; export that column as text.",
+            where,
+            rounded.iloc[0],
+        )
 
 
 def _unrated(table: pd.DataFrame, cells: Mapping[str, Column], options: ReadOptions) -> np.ndarray:

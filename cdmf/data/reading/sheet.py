@@ -1,6 +1,7 @@
 """What every format is opened as: columns with perhaps a header, not yet given a meaning."""
 
 import dataclasses
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -12,6 +13,8 @@ import pyarrow as pa
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.column_names import roles_named
 from cdmf.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Column: TypeAlias = pa.ChunkedArray | pd.Series
 HEAD_ROWS = 200
@@ -82,6 +85,10 @@ def find_header(
     below = [row for n, row in table.items() if n > top]
     if options.header == "yes" or _is_header(rows[top], below, options):
         return rows[top], top + 1
+    if len(rows[first]) > 2 and rows[first] == list(map(str, range(len(rows[first])))):
+        log.warning(
+            "%s: the first row counts as data. If it numbers the columns, pass --header yes.", name
+        )
     return None, first
 
 

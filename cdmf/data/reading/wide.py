@@ -1,6 +1,7 @@
 """A table with a row for each user and a column for each item."""
 
 import dataclasses
+import logging
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,26 @@ import pyarrow as pa
 
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.cells import as_series
-from cdmf.data.reading.columns import named_columns
-from cdmf.data.reading.rows import good_rows
+from cdmf.data.reading.column_names import USUAL_NAMES
+from cdmf.data.reading.columns import named_columns, usable_columns
+from cdmf.data.reading.rows import good_rows, names_totals
 from cdmf.data.reading.sheet import Column, NoRowsError, Sheet
 from cdmf.errors import InputError
+
+log = logging.getLogger(__name__)
+
+# Fewer than usual, since an item may well be called "Visitor" or "Client".
+_USER_NAMES = {"user": [name for name in USUAL_NAMES["user"] if name.startswith("user")]}
 
 
 def wide_ratings(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     """One rating for each filled cell, row by row. Without a header, items count from 1."""
-    user = named_columns(sheet, ["user"], options).get("user", 0) if options.user_column else 0
-    others = [n for n in range(sheet.width) if n != user]
+    user = named_columns(sheet, ["user"], options, _USER_NAMES).get("user", 0)
+    # Before the users, a column without a name is the row numbers that pandas saves.
+    usable = set(usable_columns(sheet))
+    others = [n for n in range(sheet.width) if n > user or (n < user and n in usable)]
+    if sheet.header and others and names_totals(sheet.header[others[-1]]):
+        log.warning("%s: left out %s, as totals.", sheet.name, sheet.label(others.pop()))
     if not others:
         raise InputError(f"{sheet.name} has one column, and --wide needs one for each item too.")
     users, *grid = sheet.load({user: "user"} | dict.fromkeys(others, "rating"))
