@@ -11,7 +11,6 @@ import warnings
 
 import numpy as np
 import scipy.sparse as sp
-from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
 import cdmf
@@ -29,6 +28,8 @@ def who_rated_what(ratings):
 
 
 def fit_als(rated, rank, confidence, penalty, iterations=12):
+    from implicit.cpu.als import AlternatingLeastSquares
+
     with threadpool_limits(1, user_api="blas"):
         als = AlternatingLeastSquares(
             rank, penalty, confidence, iterations=iterations, random_state=0
@@ -74,19 +75,22 @@ def quality():
     show(f"nDCG@{N}; implicit is tuned on validation rows", rows)
 
 
-def folding():
+def left_out_errors():
     train, test = split(load("ml-1m"))
     users = train["user"].unique()
     absent = np.random.default_rng(0).choice(users, len(users) // 10, replace=False)
     is_theirs, test = train["user"].isin(absent), test[test["user"].isin(absent)]
     model = cdmf.CDMF().fit(train[~is_theirs])
-    row = {
+    return {
         "full fit": model_rmse(cdmf.CDMF().fit(train), test),
         "unknown": model_rmse(model, test),
         "fold_in": model_rmse(model.fold_in(train[is_theirs]), test),
         "update": model_rmse(model.update(train[is_theirs]), test),
     }
-    show("ML-1M: test RMSE of a tenth of the users, left out and then added", [row])
+
+
+def folding():
+    show("ML-1M: test RMSE of a tenth of the users, left out and then added", [left_out_errors()])
 
 
 def update():
@@ -161,21 +165,32 @@ def speed():
             for task, (own, peer) in times.items()
         ],
     )
-    print(f"Lists unlike a brute-force ranking: {unlike_brute_force(model, codes)} of {len(codes)}")
+    checked = everyone[::10]
+    unlike = unlike_brute_force(model, checked)
+    print(f"Lists unlike a brute-force ranking: {unlike} of {len(checked):,}")
+
+
+def brute_force_scores(model, codes, by="blend"):
+    """Users x items, a pair at a time; -inf where the user has rated the item."""
+    fitted = model.fitted_
+    matrix, items = fitted.ratings.matrix, np.arange(len(fitted.ratings.items), dtype=np.int32)
+    scores = np.empty((len(codes), len(items)))
+    for row, code in enumerate(codes):
+        part = fitted.parts[fitted.part_number(code)]
+        own = part.predictor.scores(part.rows(np.full_like(items, code)), items)
+        scores[row] = fitted.scale.ratings(own, clip=False)
+    if by == "blend":
+        z = (scores - fitted.standard.origin) / fitted.standard.unit
+        exposures = model.derived_.exposure(1).rows(matrix, codes)[:, :-1]
+        scores = np.maximum(exposures, 1e-6) * np.exp(0.5 * z)
+    scores[matrix[codes].tocoo().coords] = -np.inf
+    return scores
 
 
 def unlike_brute_force(model, codes):
-    fitted, lists = model.fitted_, model.recommend(n=N)
-    matrix, items = fitted.ratings.matrix, np.arange(len(fitted.ratings.items), dtype=np.int32)
-    exposures = model.derived_.exposure(1).rows(matrix, codes)
-    unlike = 0
-    for code, exposure in zip(codes, exposures, strict=True):
-        z = fitted.parts[0].predictor.scores(np.full_like(items, code), items)
-        scores = np.maximum(exposure[:-1], 1e-6) * np.exp(0.5 * z)
-        scores[matrix[[code]].indices] = -1
-        best = fitted.ratings.items.ids[np.argsort(-scores, kind="stable")[:N]]
-        unlike += best.tolist() != lists["item"][N * code : N * (code + 1)].tolist()
-    return unlike
+    best = np.argsort(-brute_force_scores(model, codes), kind="stable")[:, :N]
+    listed = model.recommend(n=N)["item"].to_numpy().reshape(-1, N)[codes]
+    return np.any(model.fitted_.ratings.items.ids.to_numpy()[best] != listed, axis=1).sum()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import dataclasses
 
 from cdmf.options import Options, option
 
+FILTERS = ("items", "exclude_items", "tags", "exclude_tags")
+
 
 @dataclasses.dataclass(frozen=True)
 class ListOptions(Options):

@@ -11,8 +11,9 @@ from cdmf.errors import InputError
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
 from cdmf.model.naming import listed, own_ids, titles_of
-from cdmf.model.questions import RecommendOptions
+from cdmf.model.questions import FILTERS, RecommendOptions
 from cdmf.model.ranking import top_items
+from cdmf.options import refuse_unknown
 from cdmf.threads import spans
 
 log = logging.getLogger(__name__)
@@ -62,8 +63,10 @@ def allowed_items(
     exclude_items: Any = None,
     tags: Any = None,
     exclude_tags: Any = None,
+    **unknown: Any,
 ) -> np.ndarray:
     """A mask by item code: among `items`, with one of `tags`, and not excluded."""
+    refuse_unknown(unknown, list(FILTERS))
     allowed = np.ones(len(fitted.ratings.items) + 1, bool)
     allowed[-1] = False
     if items is not None:

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _GROWTH = 1.5  # a row is solved afresh each time that its count of ratings grows by this factor
 _FAR_OUTSIDE = 0.2  # of the ratings' range
 _MOST_OUTSIDE = 0.1  # of the new ratings
+_WORTH_THREADS = 20_000  # ratings; fewer take less time than starting a thread
 
 
 class Growth(NamedTuple):
@@ -62,6 +63,7 @@ def updated(
 
 def with_users(fitted: Fitted, table: pd.DataFrame, derived: Derived, threads: int) -> Fitted:
     """Only the table's users move. Its items must all be known."""
+    threads = threads if len(table) + len(fitted.ratings) > _WORTH_THREADS else 1
     merged = merged_ratings(fitted.ratings, table, fitted.ratings.items, threads)
     with serial_blas():
         return _relearned(*_with_users(fitted, merged), derived, threads)

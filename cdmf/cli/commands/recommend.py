@@ -5,9 +5,7 @@ import click
 from cdmf.cli.flags import flags_of
 from cdmf.cli.output import OutputOptions, short_n, threads_flag
 from cdmf.data.read_options import ReadOptions
-from cdmf.model.questions import RecommendOptions
-
-_FILTERS = ("items", "exclude_items", "tags", "exclude_tags")
+from cdmf.model.questions import FILTERS, RecommendOptions
 
 
 @short_n
@@ -17,9 +15,11 @@ _FILTERS = ("items", "exclude_items", "tags", "exclude_tags")
 @click.option("--ratings", metavar="FILE", help="For the new people whose ratings these are.")
 @flags_of(RecommendOptions)
 @click.option("--item", "items", metavar="ID", multiple=True, help="Only among these; repeatable.")
-@click.option("--exclude-item", "exclude_items", metavar="ID", multiple=True, help="Never this.")
+@click.option("--exclude-item", "exclude_items", metavar="ID", multiple=True, help="Not these.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only items with one of these.")
-@click.option("--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="Never this.")
+@click.option(
+    "--exclude-tag", "exclude_tags", metavar="TAG", multiple=True, help="No items with these."
+)
 @threads_flag
 @flags_of(OutputOptions, ReadOptions)
 def command(
@@ -31,7 +31,7 @@ def command(
     changed, and the file needs only the columns item and rating.
     """
     output, options = OutputOptions.pick(flags), RecommendOptions.pick(flags)
-    asked = options.given() | {name: flags[name] or None for name in _FILTERS}
+    asked = options.given() | {name: flags[name] or None for name in FILTERS}
 
     from cdmf.data.reading.ratings import read_own_ratings
     from cdmf.model.estimator import load

@@ -37,6 +37,7 @@ def command(model: str, data: str, threads: int | None, **flags: Any) -> None:
     from cdmf.model.estimator import load
     from cdmf.model.storage import MANIFEST, check_destination, save_model
     from cdmf.model.updating import updated
+    from cdmf.report.text import counted
 
     folder = Path(options.out or model).expanduser()
     overwrite = options.overwrite or options.out is None
@@ -50,12 +51,16 @@ def command(model: str, data: str, threads: int | None, **flags: Any) -> None:
         raise InputError(f"Something else changed {folder} meanwhile. Run the update again.")
     save_model(result, folder, overwrite)
     old, new = fitted.ratings, result.ratings
+    added = len(new) - len(old)
     click.echo(
-        f"Added {len(new) - len(old):,} ratings, {len(new.users) - len(old.users):,} users and "
-        f"{len(new.items) - len(old.items):,} items. Saved the model in {folder}"
+        f"Added {counted(added, 'rating')}, {counted(len(new.users) - len(old.users), 'user')} "
+        f"and {counted(len(new.items) - len(old.items), 'item')}. Saved the model in {folder}"
     )
-    if (folder / "report.html").exists():
-        log.warning("report.html describes the earlier model; `cdmf report` writes it afresh.")
+    if repeats := len(table) - added:
+        log.info(f"The model had {counted(repeats, 'pair')} already; the latest rating counts.")
+    for name, writer in (("report.html", "report"), ("export", "export --overwrite")):
+        if (folder / name).exists():
+            log.warning(f"{folder / name} is of the earlier model; `cdmf {writer}` renews it.")
 
 
 def _contents(path: Path) -> bytes | None:
