@@ -1,7 +1,7 @@
-# One run on Kubernetes, with KubeRay 1.5.1 or later. Build the image (see Dockerfile), put the
+# One run on Kubernetes, with KubeRay 1.6 or later. Build the image (see Dockerfile), put the
 # ratings on a volume, replace the YOUR_ values, then:
 #     kubectl apply -f cluster/kuberay-job.yaml
-# Not run. See docs/cluster.md.
+# Its pods are checked against Kubernetes' schema, but it was not run. See docs/cluster.md.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

@@ -23,16 +23,19 @@ from cdmf.cluster.inputs import CONFIG, SOURCES, stage_sources, stamps, write_co
 from cdmf.errors import CdmfError, InputError, TrainingError
 from cdmf.model.storage import move_model
 from cdmf.progress import report_progress
+from cdmf.settings import Settings
 from cdmf.training.resources import Resources
 from cdmf.training.resuming import Identity, Unfinished
 
 log = logging.getLogger(__name__)
+logging.getLogger(JobSubmissionClient.__module__).setLevel(logging.WARNING)
 
 _FOR_THIS_MACHINE = ("cluster", "out", "overwrite", "resume", "json")
 # Ray's own lines, and those about the job's folder, which the user need not know of.
 _INTERNAL_LINE = re.compile(
     r"[\d-]{10} \S+\tINFO |(Running entry|Using the|The run in).*cdmf/jobs/"
 )
+_SENT_FOLDER = re.compile(r"\.cdmf/jobs/\w+/input/\w+/")
 _PASSING_LINE = re.compile(r"Epoch \d|.*\.\.\.$")
 
 
@@ -72,7 +75,8 @@ def run_on_cluster(
 
 
 def _identity(sent: dict[str, Any], staged: Path) -> Identity:
-    settings = {name: x for name, x in sent.items() if name not in (*Resources.names(), *SOURCES)}
+    values = Settings.pick(sent).given() | sent  # naming a default is no change
+    settings = {name: x for name, x in values.items() if name not in (*Resources.names(), *SOURCES)}
     files = [{name: sent.get(name) for name in SOURCES}, stamps(staged)]
     return {"settings": {"cluster": "set"} | settings, "data": {"files": files}}
 
@@ -109,10 +113,11 @@ class _Job:
         """A job goes on when its submitter is cut off."""
         ended = (JobStatus.FAILED, JobStatus.STOPPED)
         is_alive = self.id is not None and self.client.get_job_status(self.id) not in ended
-        return is_alive or self._holds("result/model/model.json")
+        return is_alive or self._is_done()
 
     def own_settings(self) -> dict[str, Any]:
-        return {"ray": "auto", "out": "../result/model", "json": True, "resume": self._resumable()}
+        saving = {"out": "../result/model", "overwrite": True, "resume": self._resumable()}
+        return saving | {"ray": "auto", "json": True}
 
     def send(self, staged: Path) -> None:
         report_progress(f"Sending the data to {self.head.address}...")
@@ -134,7 +139,7 @@ class _Job:
             return
         asyncio.run(self._show_messages())
         info = self._ended()
-        if info.status != JobStatus.SUCCEEDED:
+        if info.status != JobStatus.SUCCEEDED and not self._is_done():
             code = info.driver_exit_code
             cause = f"with exit code {code}" if code else f"({info.message})"
             error = TrainingError(f"The job {info.status.value.lower()} {cause}.")
@@ -163,7 +168,7 @@ class _Job:
 
     async def _show_messages(self) -> None:
         async for text in self.client.tail_job_logs(self.id):
-            for line in text.splitlines():
+            for line in _SENT_FOLDER.sub("", text).splitlines():
                 if line and not _INTERNAL_LINE.match(line):
                     (report_progress if _PASSING_LINE.match(line) else log.info)(line)
 
@@ -172,11 +177,15 @@ class _Job:
             time.sleep(0.2)
         return info
 
+    def _is_done(self) -> bool:
+        """The summary is the last thing that a run writes."""
+        return self._holds("result/summary.json")
+
     def _resumable(self) -> bool:
         return self._holds(Unfinished(Path("result/model")).note.as_posix())
 
     def _holds(self, path: str) -> bool:
-        return self.head.run(f"test ! -e {self.folder}/{path} || echo held").endswith("held\n")
+        return self.head.run(f"test ! -s {self.folder}/{path} || echo held").endswith("held\n")
 
     def _remove(self) -> None:
         self.head.run(f"rm -rf {self.folder}")

@@ -4,6 +4,7 @@ With no package registry in reach, the nodes differ from real ones in these ways
 - Their pip finds cdmf's dependencies already installed: PYTHONPATH lends them this environment's
   packages, all but cdmf. As pip then writes no `ray` script, one is supplied.
 - They share one Numba cache, so that the kernels are compiled once and not three times.
+- Ray's workers keep their priority, so that other work on the machine does not starve them.
 """
 
 import os
@@ -41,7 +42,7 @@ class Namespaces:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        assert self.process.stdout.readline() == b"ready\n"
+        assert self.process.stdout.readline() == b"ready\n", "making namespaces needs root"
         (self.init,) = psutil.Process(self.process.pid).children()
 
     def end(self):
@@ -167,6 +168,7 @@ def _write_shared_files(shared):
         "PIP_NO_INDEX": 1,
         "PIP_NO_BUILD_ISOLATION": 0,  # sic: pip stores this as the value of "build isolation"
         "NUMBA_CACHE_DIR": shared / "kernels",
+        "RAY_worker_niceness": 0,
         "LANG": "C.UTF-8",
     }
     (shared / "sshd_config").write_text(f"""

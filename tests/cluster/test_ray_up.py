@@ -19,7 +19,9 @@ from tests.cluster.hosts import ADDRESSES, CHECKOUT, start_hosts, until
 pytestmark = pytest.mark.cluster
 
 ON_CLUSTER = "--cluster cluster/cluster.yaml"
-LONG_RUN = "cdmf run small.csv --communities 3 --epochs 150 --checkpoint-every 0.2 --holdout 0"
+LONG = {"communities": 3, "epochs": 400}  # long enough to be caught halfway
+LONG_RUN = "cdmf run small.csv --communities {communities} --epochs {epochs}".format(**LONG)
+LONG_RUN += " --checkpoint-every 0.1 --holdout 0"
 
 
 def readme_commands():
@@ -69,15 +71,22 @@ def job_folders(hosts):
 
 
 def await_checkpoint(hosts, run):
+    """One that `run` has written, rather than an earlier run."""
+
+    def written():
+        manifests = hosts["head"].home.glob(".cdmf/jobs/*/result/model/*/fit-1/state.json")
+        return {path.read_bytes() for path in manifests}
+
     def is_there():
         assert run.poll() is None, run.communicate()
-        return any(hosts["head"].home.glob(".cdmf/jobs/*/result/model/*/fit-1/state.json"))
+        return written() - earlier
 
+    earlier = written()
     until(is_there, "a checkpoint")
 
 
 def await_no_actors(hosts):
-    until(lambda: not any(host.actors() for host in hosts.values()), "the actors to end", 30)
+    until(lambda: not any(host.actors() for host in hosts.values()), "the actors to end")
 
 
 def test_the_readme_run_uses_every_node_and_equals_local_mode(hosts, laptop, small, same_as_local):
@@ -97,6 +106,7 @@ def test_the_readme_run_uses_every_node_and_equals_local_mode(hosts, laptop, sma
     assert run.returncode == 0, messages
     assert most == {"laptop": 0, "head": 2, "one": 3, "two": 3}
     assert "on 3 nodes" in messages and "Epoch" in messages
+    assert "Read ratings.parquet" in messages
     assert "Saved the model in runs/1" in output
     same_as_local("runs/1")
     assert not job_folders(hosts)
@@ -147,18 +157,27 @@ def test_a_failed_job_gives_its_status_and_its_file_name_stays_text(hosts, lapto
     assert not job_folders(hosts)
 
 
-def test_ctrl_c_stops_the_job_and_resume_finishes_it(hosts, laptop, same_as_local):
+def test_a_job_resumes_after_ctrl_c_and_after_its_driver_is_killed(hosts, laptop, same_as_local):
     command = f"{LONG_RUN} {ON_CLUSTER} --out stopped"
     run = laptop.start(command)
     await_checkpoint(hosts, run)
     laptop.signal(run)
-    _, messages = run.communicate(timeout=60)
+    _, messages = run.communicate(timeout=240)
     assert run.returncode == 130, messages
     await_no_actors(hosts)
     assert not hosts["head"].processes("cdmf run")
     assert "seed was 0" in laptop.run(f"{command} --resume --seed 1", 2)[1]
+
+    run = laptop.start(f"{command} --resume")
+    await_checkpoint(hosts, run)
+    (driver,) = hosts["head"].processes("bin/cdmf run")
+    driver.kill()
+    _, messages = run.communicate(timeout=240)
+    assert run.returncode == 128 + signal.SIGKILL and "--resume" in messages, messages
+    await_no_actors(hosts)
+
     assert "Going on from the checkpoint" in laptop.run(f"{command} --resume")[1]
-    same_as_local("stopped", communities=3, epochs=150)
+    same_as_local("stopped", **LONG)
 
 
 def test_the_job_outlives_a_worker_node_and_its_submitter(hosts, laptop, same_as_local):
@@ -172,7 +191,8 @@ def test_the_job_outlives_a_worker_node_and_its_submitter(hosts, laptop, same_as
     _, messages = laptop.run(f"{command} --resume")
     assert "Submitted" not in messages
     assert "was lost" in messages and "Going on from the checkpoint" in messages
-    same_as_local("survived", communities=3, epochs=150)
+    assert "ERROR" not in messages and "INFO" not in messages  # Ray's own reports of it
+    same_as_local("survived", **LONG)
 
 
 def test_waiting_for_a_missing_node_times_out_with_the_cause(laptop):

@@ -15,10 +15,11 @@ from cdmf.model import pipeline
 from cdmf.settings import SOLVERS, Settings
 from cdmf.training.checkpoints import Checkpoints
 from cdmf.training.engines.choose import open_engine
-from cdmf.training.engines.on_ray.nodes import Node, seats, wait_for
+from cdmf.training.engines.on_ray.nodes import Node, seats
 from cdmf.training.engines.on_ray.parcel import Parcel
 from cdmf.training.resources import Resources
 from cdmf.vectors import table
+from tests.cluster.hosts import until
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +46,9 @@ def locally(small, predictions):
 
 
 def actors():
-    below = psutil.Process().children(recursive=True)
-    return [process for process in below if process.name().startswith("ray::Community")]
+    """The processes of the actors that Ray counts as alive; ended ones linger for a moment."""
+    states = ray._private.state.actors(actor_state_name="ALIVE").values()
+    return [psutil.Process(state["Pid"]) for state in states]
 
 
 def test_eight_actors_on_two_cpus_equal_local_mode_and_serve_a_second_fit(on_ray, locally):
@@ -109,12 +111,16 @@ def test_tasks_run_in_other_processes_even_after_a_fit(engine, on_ray):
 
 def test_ctrl_c_leaves_no_actor_and_the_callers_ray_running(engine, small, after_epochs):
     engine.end_actors()
-    with (
-        after_epochs([2], lambda: signal.raise_signal(signal.SIGINT)),
-        pytest.raises(KeyboardInterrupt),
-    ):
+    working = []
+
+    def interrupt():
+        working.extend(actors())
+        signal.raise_signal(signal.SIGINT)
+
+    with after_epochs([2], interrupt), pytest.raises(KeyboardInterrupt):
         cdmf.CDMF(ray="local", communities=1).fit(small.ratings)
-    wait_for(lambda: "the actors to end" if actors() else None, 30)
+    assert working
+    until(lambda: not any(process.is_running() for process in working), "the actors to end")
     assert ray.is_initialized()
 
 
@@ -123,7 +129,7 @@ def test_waiting_for_cpus_says_so_and_times_out(engine, small, caplog):
     engine.end_actors()
     holder = ray.remote(num_cpus=2)(type("Holder", (), {})).remote()
     ray.get(holder.__ray_ready__.remote())
-    wait_for(lambda: "the count" if ray.available_resources().get("CPU") else None, 30)
+    until(lambda: not ray.available_resources().get("CPU"), "Ray to count the held CPUs")
     with pytest.raises(TrainingError, match="other work holds 2 of the cluster's 2"):
         cdmf.CDMF(ray="local", wait=1.5).fit(small.ratings)
     assert "Waiting for free CPUs" in caplog.text

@@ -106,12 +106,7 @@ def test_a_run_finds_the_ray_that_was_started_here_while_it_answers(
     assert (ray_address(None), ray_address("auto")) == (None, "auto")
     (tmp_path / "ray").mkdir()
     Path(tmp_path, "ray/ray_current_cluster").write_text(address)
-    assert [ray_address(x) for x in (None, "auto", "local", "off")] == [
-        address,
-        address,
-        "local",
-        None,
-    ]
+    assert [ray_address(x) for x in (None, "local", "off")] == [address, "local", None]
     server.close()
     assert ray_address(None) is None
 

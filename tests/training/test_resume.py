@@ -3,9 +3,12 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import cdmf
@@ -13,8 +16,17 @@ from cdmf.cli.destination import destination
 from cdmf.settings import SOLVERS
 from cdmf.training.checkpoints import Checkpoints
 from cdmf.training.engines.local import LocalEngine
+from tests.cluster.hosts import until
 
 RUN = ["run", "ratings.csv", "--epochs", 6, "--checkpoint-every", 0]
+PAUSING_IN_EPOCH_4 = """
+import logging, time
+from cdmf.cli.main import main
+logging.getLogger("cdmf.progress").addFilter(
+    lambda r: r.msg.startswith("Epoch 4") and (print("paused", flush=True), time.sleep(300))
+)
+main()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -34,11 +46,24 @@ def interrupted(command, after_epochs):
     return run
 
 
+@pytest.fixture
+def ray_folder():
+    """Short enough for Ray's sockets, which `tmp_path` is not."""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        yield folder
+
+
 def saved(folder):
     """Every array and table of a model, and what it scored."""
     model = cdmf.load(folder)
     arrays = {path.name: path.read_bytes() for path in Path(folder).glob("arrays-*/*")}
     return arrays, model.fitted_.evaluation
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def killed_at(where, *args):
@@ -86,6 +111,29 @@ def test_a_killed_driver_resumes_across_folds_in_the_latest_run(command):
     )
     result = command(*RUN, "--folds", 3, "--resume", "--threads", 1)
     assert "after epoch 6" in result.stderr and "after epoch 4" in result.stderr
+    assert saved("runs/2") == saved("runs/1")
+
+
+def test_a_killed_driver_takes_its_actors_along_and_resumes_without_ray(command, ray_folder):
+    run = [*RUN, "--communities", 2, "--holdout", 0]
+    command(*run)
+    driver = psutil.Popen(
+        [sys.executable, "-c", PAUSING_IN_EPOCH_4, *map(str, run), "--ray", "local"],
+        stdout=subprocess.PIPE,
+        env=os.environ | {"RAY_TMPDIR": ray_folder},
+    )
+    with driver.stdout:
+        assert b"paused\n" in iter(driver.stdout.readline, b"")
+    started = driver.children(recursive=True)
+    actors = [x for x in filter(is_alive, started) if x.name().startswith("ray::Community")]
+    driver.kill()
+    driver.wait()
+    assert len(actors) == 2
+    until(lambda: not any(map(is_alive, actors)), "the actors to end")
+    for agent in started:  # Ray's own would take a minute to give up
+        with suppress(psutil.NoSuchProcess):
+            agent.kill()
+    assert "after epoch 4" in command(*run, "--resume").stderr
     assert saved("runs/2") == saved("runs/1")
 
 

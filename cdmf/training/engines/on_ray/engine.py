@@ -40,6 +40,7 @@ class RayEngine(Engine):
         super().__init__(resources.threads or available_threads())
         self._resources, self._only_here = resources, only_here
         self._actors: list[Any] = []
+        self._free: list[nodes.Node] = []
         self.checkpoints = Checkpoints(resources.checkpoint_every)
         wanted = 1 if only_here else resources.nodes or nodes.launched_nodes()
         found = nodes.await_nodes(wanted, only_here, resources.wait)
@@ -72,8 +73,7 @@ class RayEngine(Engine):
 
     def map(self, function: Callable[[T, int], R], inputs: Iterable[T]) -> list[R]:
         inputs = list(inputs)
-        self.end_actors()  # they hold the CPUs
-        free = nodes.await_free_nodes(self._only_here, self._resources.wait)
+        free = self._free_nodes()
         cpus = [min(node.free, self._resources.threads or node.cpus) for node in free]
         threads = max(1, int(min(*cpus, sum(cpus) / max(1, len(inputs)))))
         options: dict[str, Any] = {"num_cpus": min(threads, max(cpus))}
@@ -96,10 +96,13 @@ class RayEngine(Engine):
             ray.kill(actor)
         self._actors = []
 
+    def _free_nodes(self) -> list[nodes.Node]:
+        self.end_actors()  # they hold the CPUs
+        self._free = nodes.await_free_nodes(self._only_here, self._resources.wait, self._free)
+        return self._free
+
     def _start_actors(self) -> None:
-        self.end_actors()
-        free = nodes.await_free_nodes(self._only_here, self._resources.wait)
-        self._seats = nodes.seats(self.size, free, self._resources.threads)
+        self._seats = nodes.seats(self.size, self._free_nodes(), self._resources.threads)
         self._actors = [
             remote.Community.options(  # type: ignore[attr-defined]
                 num_cpus=seat.reserved,

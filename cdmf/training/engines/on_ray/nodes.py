@@ -14,7 +14,9 @@ from ray._private.state import available_resources_per_node
 from cdmf.errors import TrainingError
 from cdmf.progress import report_progress
 
-_SETTLING_SECONDS = 3.0  # Ray's count of free CPUs lags behind actors that have just ended
+# Ray's count of free CPUs lags behind actors that have just ended.
+_SETTLING_SECONDS = 3.0  # those may have been another run's, or other work may go on for long
+_RETURNING_SECONDS = 30.0  # those were this run's, so their CPUs will come back
 
 
 class Node(NamedTuple):
@@ -84,17 +86,21 @@ def await_nodes(wanted: int, only_here: bool, seconds: float) -> list[Node]:
     return [node for node in living_nodes(only_here) if node.cpus]
 
 
-def await_free_nodes(only_here: bool, seconds: float) -> list[Node]:
-    """The nodes that have a CPU to spare, once there is one."""
-    settled, free = time.monotonic() + min(_SETTLING_SECONDS, seconds / 2), list[Node]()
+def await_free_nodes(only_here: bool, seconds: float, earlier: list[Node]) -> list[Node]:
+    """The nodes that have a CPU to spare, once there is one. `earlier` is the previous answer."""
+    patience = min(_RETURNING_SECONDS if earlier else _SETTLING_SECONDS, seconds / 2)
+    settled, free = time.monotonic() + patience, list[Node]()
+    was_free = {node.id: node.free for node in earlier}
+
+    def is_counted(node: Node) -> bool:
+        return node.free >= (was_free.get(node.id, 0) if earlier else node.cpus)
 
     def missing() -> str | None:
         nodes = [node for node in living_nodes(only_here) if node.cpus]
         free[:] = [node for node in nodes if node.free >= 0.5]
-        if free and (all(node.free >= node.cpus for node in nodes) or time.monotonic() > settled):
-            return None
+        late = ", ".join(node.address for node in nodes if not is_counted(node))
         if free:
-            return "Ray to count its free CPUs"
+            return f"CPUs to come free on {late}" if late and time.monotonic() < settled else None
         total, spare = sum(node.cpus for node in nodes), sum(node.free for node in nodes)
         return f"free CPUs: other work holds {total - spare:g} of the cluster's {total}"
 

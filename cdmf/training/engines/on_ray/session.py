@@ -15,7 +15,7 @@ import ray
 from ray._private import ray_constants
 from ray._private.node import Node
 
-from cdmf.errors import InputError
+from cdmf.errors import InputError, TrainingError
 from cdmf.progress import report_progress
 from cdmf.training.engines.address import answers, started_here
 
@@ -23,6 +23,7 @@ _PRIVATE_ENVIRONMENT = {
     "RAY_ADDRESS": "",
     "RAY_USAGE_STATS_ENABLED": "0",
     ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",  # every port on loopback, on any system
+    ray_constants.RAY_WORKER_NICENESS: "0",  # else any other busy program starves the actors
 }
 
 
@@ -35,6 +36,9 @@ def session(address: str, cpus: int) -> Iterator[None]:
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():  # Ray replaces the handler
             stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        # cdmf reports a lost worker itself. Ray would too, and on standard output, amid --json.
+        stack.enter_context(patch("ray._private.worker._worker_logs_enabled", False))
+        stack.enter_context(patch("ray._private.worker._unhandled_error_handler"))
         if address == "local":
             _start_private(cpus, stack)
         else:
@@ -63,13 +67,16 @@ def _start_private(cpus: int, stack: ExitStack) -> None:
         # where it is. No setting prevents that, and nothing here needs the server.
         patch.object(Node, "start_api_server"),
     ):
-        _init(
-            address="local",
-            num_cpus=cpus,
-            num_gpus=0,
-            include_dashboard=False,
-            _temp_dir=folder,
-        )
+        try:
+            _init(
+                address="local",
+                num_cpus=cpus,
+                num_gpus=0,
+                include_dashboard=False,
+                _temp_dir=folder,
+            )
+        except Exception as error:  # Ray raises the bare class
+            raise TrainingError(f"Ray did not start; --ray off needs none. {error}") from error
 
 
 def _stop_private(folder: str) -> None:
