@@ -1,17 +1,21 @@
 """Ray against local mode on ML-10M: python -m benchmarks.ray_overhead [COMMUNITIES...]
 
-With `traffic` instead, it measures the bytes that an epoch moves and the driver's peak memory.
+With `traffic` instead, it measures the bytes that an epoch moves, and the driver's load.
 """
 
-import resource
 import statistics
 import sys
+import tempfile
+import time
 from collections import Counter
 
-from benchmarks.common import load, show
+import numpy as np
+
+from benchmarks.common import DATA_SETS, data_folder, load, run_command, show
 from cdmf.data.ratings import Ratings
 from cdmf.model import pipeline
 from cdmf.settings import Settings
+from cdmf.solvers.strips import exchange
 from cdmf.training.engines.choose import open_engine
 from cdmf.training.engines.local import LocalEngine
 from cdmf.training.engines.on_ray.parcel import Parcel
@@ -53,14 +57,46 @@ def times(ratings, counts):
 
 def traffic(ratings, counts):
     rows = []
-    with open_engine(Resources(ray="local")) as engine:
-        pipeline.fit(ratings, None, Settings(), engine)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts KiB
     for count in counts:
         one, two = (bytes_moved(ratings, Settings(communities=count, epochs=n)) for n in (1, 2))
-        rows.append({"actors": count} | {way: two[way] - one[way] for way in two})
+        moved = {way: two[way] - one[way] for way in two}
+        hop = moved["actor to actor"] / (count * len(ratings.items))
+        rows.append({"actors": count} | moved | {"an item and hop": hop})
     show(f"Bytes an epoch, for {len(ratings.items):,} items", rows)
-    print(f"\nDriver's peak memory: {peak / 1e6:.0f} MB, {peak / len(ratings):.0f} bytes a rating")
+    print(f"\nThe driver's CPU time for a call: {1000 * seconds_a_call():.2f} ms")
+    source = data_folder() / "ml-10m" / DATA_SETS["ml-10m"]
+    with tempfile.TemporaryDirectory() as folder:
+        fixed, peak = (
+            run_command("run", *data, "--ray=local", "--communities=2", folder=folder).peak_mb
+            for data in ([], [source])
+        )
+    each = 1e6 * (peak - fixed) / len(ratings)
+    print(f"The driver's peak memory: {peak:.0f} MB, and {fixed:.0f} MB on the built-in sample")
+    print(f"The difference: {each:.0f} bytes a rating")
+
+
+def seconds_a_call(actors=4, epochs=50):
+    """Of the driver's CPU, while strips that need no work go round."""
+
+    class Idle:
+        def __init__(self, threads):
+            pass
+
+        def set_out(self):
+            return np.zeros(1 << 16)
+
+        def visit(self, strip):
+            return strip
+
+        def come_home(self, strip):
+            pass
+
+    with open_engine(Resources(ray="local")) as engine:
+        engine.hire(actors, lambda worker: Idle)
+        began = time.process_time()
+        for _ in range(epochs):
+            exchange(engine)
+        return (time.process_time() - began) / (epochs * actors * (actors + 1))
 
 
 def bytes_moved(ratings, settings):
