@@ -15,7 +15,7 @@ from benchmarks.common import data_folder, load, model_rmse, rmse, show, split, 
 from cdmf.evaluation.papers.qgscd_paper import PUBLISHED
 
 ITEM_FILES = {"ml-latest-small": "movies.csv", "ml-1m": "movies.dat", "anime": "anime_info.dat"}
-DENSE_ITERATIONS = 40  # every pair of them costs the same, and 9,000 would take half an hour
+DENSE_ITERATIONS = 40  # every pair of them costs the same, and 9,000 would take several minutes
 
 
 def tagged(name):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from cdmf.evaluation.compare import Comparison
 from cdmf.evaluation.papers.lab import Chart
@@ -60,6 +60,8 @@ def chart_plot(title: str, chart: Chart) -> Plot:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
+    elif pd.api.types.is_integer_dtype(table.index):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=(1, 2, 5, 10)))
     axes.grid(axis="y")
     if len(table.columns) > 1:
         figure.legend(loc="outside right center")

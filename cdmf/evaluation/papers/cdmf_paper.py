@@ -34,7 +34,7 @@ def _sampled(lab: Lab) -> tuple[Lab, dict[str, Any]]:
 
 def methods(lab: Lab) -> Iterator[Exhibit]:
     lab, cdmf = _sampled(lab)
-    trials = {
+    trials: dict[str, dict[str, Any]] = {
         "LIBMF": cdmf | {"communities": 1, "network_users": 1},  # it has no use for a network
         "PMF": {"preset": "paper-pmf"},
         "SVD++": {"solver": "svdpp"},

@@ -28,7 +28,8 @@ class Descent:
         for iteration in iterations:
             if iteration % 2 == 0:
                 replies = each("move_users", iteration)
-                self.items.slopes[...] = sum(reply[2] for reply in replies)
+                with np.errstate(over="ignore", invalid="ignore"):  # the loss reports divergence
+                    self.items.slopes[...] = sum(reply[2] for reply in replies)
             else:
                 replies = each("take_items", self.items.move(iteration))
             squared.append(self._record(iteration + 1, replies))

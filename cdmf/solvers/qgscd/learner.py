@@ -4,6 +4,8 @@ With biases, a user's row is (tastes, bias, 1) and an item's is (tags, 1, bias).
 """
 
 import itertools
+import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,16 +15,19 @@ from cdmf.solvers.fpsg.grid import LOOKAHEAD
 from cdmf.solvers.qgscd.coordinates import Cells, Change, Coordinates
 from cdmf.solvers.qgscd.kernels import Side, differentiate
 from cdmf.solvers.strips import balanced_cuts
-from cdmf.threads import thread_map
 from cdmf.vectors import table, width_of
 
-_SPAN_RATINGS = 1 << 17  # long enough to outweigh handing a span to a thread
+_SPAN_RATINGS = 1 << 15  # long enough to outweigh handing a span to a thread
+_MOST_SPANS = 64
+_ROW_COST = 8  # in ratings
 
 
 class Table:
     """One side's factors, and their derivatives."""
 
-    def __init__(self, scores: sp.csr_array, cells: Cells, columns: int, crowding: np.ndarray):
+    def __init__(
+        self, scores: sp.csr_array, cells: Cells, columns: int, crowding: np.ndarray, threads: int
+    ) -> None:
         rows = scores.shape[0]
         self.factors = table(rows, columns)
         self.places = cells.rows.astype(np.intp) * self.factors.shape[1] + cells.columns
@@ -36,19 +41,25 @@ class Table:
             cells.columns.copy(),
             crowding.astype(np.float32),
         )
-        cuts = balanced_cuts(np.diff(scores.indptr), max(1, scores.nnz // _SPAN_RATINGS)).tolist()
-        self.spans = list(itertools.pairwise(cuts))
+        count = min(max(1, scores.nnz // _SPAN_RATINGS), _MOST_SPANS)
+        cuts = balanced_cuts(np.diff(scores.indptr) + _ROW_COST, count).tolist()
+        spans = list(itertools.pairwise(cuts))
+        self.shares = [spans[thread::threads] for thread in range(min(threads, len(spans)))]
+        # The threads are kept: on small data, starting one takes as long as the work does.
+        self.pool = ThreadPoolExecutor(max(1, len(self.shares) - 1))
 
     def apply(self, change: Change) -> None:
         self.factors.reshape(-1)[self.places[change.cells]] = change.values
 
-    def differentiate(self, other: "Table", slopes: np.ndarray, threads: int) -> float:
+    def differentiate(self, other: "Table", slopes: np.ndarray) -> float:
         width = width_of(self.factors)
 
-        def of_span(span: tuple[int, int]) -> float:
-            return differentiate(self.side, other.side, *span, slopes, width)
+        def of_spans(spans: list[tuple[int, int]]) -> list[float]:
+            return [differentiate(self.side, other.side, *span, slopes, width) for span in spans]
 
-        return sum(thread_map(of_span, self.spans, threads))
+        others = self.pool.map(of_spans, self.shares[1:])
+        own = of_spans(self.shares[0])
+        return math.fsum(itertools.chain(own, *others))  # exact, so the sharing has no say
 
 
 class QgscdLearner:
@@ -64,12 +75,11 @@ class QgscdLearner:
         batch: int,
         threads: int,
     ) -> None:
-        self.threads = threads
         of_users, of_items = cells
         columns = tags if settings.plain else tags + 2
         terms = np.bincount(of_items.rows, minlength=scores.shape[1])
-        self.users = Table(scores, of_users, columns, np.ones(scores.shape[0]))
-        self.items = Table(scores.T.tocsr(), of_items, columns, terms)
+        self.users = Table(scores, of_users, columns, np.ones(scores.shape[0]), threads)
+        self.items = Table(scores.T.tocsr(), of_items, columns, terms, threads)
         if not settings.plain:
             self.users.factors[:, tags + 1] = self.items.factors[:, tags] = 1
         self.coordinates = Coordinates(of_users, batch, settings, f"worker {worker}")
@@ -78,7 +88,7 @@ class QgscdLearner:
 
     def begin(self) -> tuple[float, float]:
         """Find P's gradient, for its next move."""
-        squared = self.users.differentiate(self.items, self.coordinates.slopes, self.threads)
+        squared = self.users.differentiate(self.items, self.coordinates.slopes)
         return squared, self.coordinates.penalty()
 
     def take_items(self, change: Change) -> tuple[float, float]:
@@ -89,7 +99,7 @@ class QgscdLearner:
         """Update a batch of P, and also return these users' part of Q's gradient."""
         self.users.apply(self.coordinates.move(iteration))
         slopes = np.empty(self.item_slopes, np.float32)
-        squared = self.items.differentiate(self.users, slopes, self.threads)
+        squared = self.items.differentiate(self.users, slopes)
         return squared, self.coordinates.penalty(), slopes
 
     def user_rows(self) -> np.ndarray:
