@@ -39,7 +39,7 @@ def quality():
     names = "ml-1m", "ml-10m", "ml-100k", "anime", "filmtrust", "yelp"
     rows = [checked(name, load(name)) for name in names]
     rows.insert(1, checked("ml-1m, no reassignment", load("ml-1m"), reassign=False))
-    rows.insert(2, checked("ml-1m, as in the paper", load("ml-1m"), **PAPER))
+    rows.insert(2, checked("ml-1m, raw and no reassignment", load("ml-1m"), **PAPER))
     show(f"Held-out RMSE and agreement of eight communities, over {RUNS} runs", rows)
     show("Agreement with the sample's four planted groups", map(recovered, range(RUNS)))
 

@@ -56,11 +56,11 @@ def forms(table, folder):
             "run s": lambda path=path: rating_table(path, ReadOptions()),
             "read_ratings s": lambda path=path: read_ratings(path),
         }
-        turns = [{key: timed(read)[0] for key, read in readers.items()} for _ in range(5)]
+        turns = [{key: timed(read)[0] for key, read in readers.items()} for _ in range(9)]
         row = {key: statistics.median(turn[key] for turn in turns) for key in readers}
         ratios = {f"{key[:-2]} x": row[key] / row["pyarrow s"] for key in list(readers)[1:]}
         rows.append({"form": name, **row, **ratios})
-    show("Median of 5. `run` leaves repeated pairs to the sort that training needs anyway.", rows)
+    show("Median of 9. `run` leaves repeated pairs to the sort that training needs anyway.", rows)
     frame = read_ratings(plain)
     checking = median_seconds(lambda: rating_table(frame, ReadOptions()))
     print(f"Checking a clean DataFrame: {checking * 1000:.0f} ms")

@@ -47,10 +47,10 @@ def heat_map(table: pd.DataFrame, title: str, meaning: str) -> Plot:
         for (row, column), value in np.ndenumerate(values):
             if abs(value) >= _SLIGHT * reach:
                 text, ink = f"{value:+.{decimals(reach)}f}", "white" if value > 0.7 * reach else INK
-                axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, c=ink)
+                axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, c=ink)
     key = figure.colorbar(cells, location="bottom", aspect=40, pad=0.02, label=meaning)
     key.ax.locator_params(nbins=5)
-    key.outline.set_visible(False)  # type: ignore[operator]
+    key.outline.set_visible(False)
     return figure
 
 
@@ -71,8 +71,7 @@ def held_out_plot(held_out: pd.DataFrame, places: int) -> Plot:
     for row, score in enumerate(scores):
         shade = MUTED if row else ACCENT
         axes.plot(score, row, "o", color=shade, markersize=8)
-        place = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center", "color": shade}
-        axes.annotate(f"{score:.{places}f}", (score, row), weight="bold", **place)
+        axes.text(score, row - 0.25, f"{score:.{places}f}", ha="center", c=shade, weight="bold")
     rival = scores.iloc[1:].min()
     axes.axvspan(rival - margin, rival + margin, color=FAINT, alpha=0.6, linewidth=0, zorder=0)
     # A span of 2% at least keeps a negligible difference from looking large.

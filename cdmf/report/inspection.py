@@ -20,7 +20,7 @@ from cdmf.model.naming import listed, titles_of, user_code
 from cdmf.model.questions import ListOptions
 from cdmf.report import community_plots, graphs, members, model_plots, opinions, tree_plots
 from cdmf.report.findings import findings_of
-from cdmf.report.labels import community_labels, item_names
+from cdmf.report.labels import SHOWN_TAGS, community_labels, item_names
 from cdmf.report.markup import render
 from cdmf.report.page import write_page
 from cdmf.report.style import Plot
@@ -88,7 +88,7 @@ class Inspection:
         named = {"item": self._fitted.ratings.items.ids[codes], **titles_of(self._fitted, codes)}
         return table.iloc[:, :2].assign(**named).join(table.iloc[:, 2:])
 
-    def tags(self, community: int | None = None, n: int = 3) -> pd.DataFrame:
+    def tags(self, community: int | None = None, n: int = SHOWN_TAGS) -> pd.DataFrame:
         """As `items`, for tags. Empty for a model without any."""
         return opinions.extremes(self._only(self._tag_lifts, community), ListOptions(n).n)
 

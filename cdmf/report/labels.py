@@ -9,6 +9,7 @@ from cdmf.model.fitted import Fitted
 from cdmf.report.opinions import extremes
 from cdmf.report.text import shortened
 
+SHOWN_TAGS = 3  # on each side; a label names only tags that are shown beside it
 _CLEAR = 0.05  # the least lift that a label names, in standard deviations of the ratings
 _RUNNER_UP = 0.5  # a second tag needs this share of the first one's weight
 _AVERSION = 1.5  # and a disliked one this multiple
@@ -35,7 +36,7 @@ def community_labels(
         return ["Everyone"]
     clear = _CLEAR * fitted.standard.unit
     items, tags = (lifts[lifts["lift"].abs() >= clear] for lifts in (items, tags))
-    found = _from_items(fitted, items) | _from_tags(tags)
+    found = _from_items(fitted, items) | _from_tags(extremes(tags, SHOWN_TAGS))
     drafts = [found.get(number, _Draft("No clear taste")) for number in range(len(tastes))]
     # What they dislike tells apart communities whose likes hide a difference.
     is_shared = (

@@ -37,7 +37,10 @@ def tree_layout(parents: np.ndarray, groups: np.ndarray, leaning: np.ndarray) ->
         if step % 3 == 0:  # neighbours change slowly, and finding them is the dearest part
             one, other = KDTree(plane).query_pairs(_REACH_BETWEEN_GROUPS, output_type="ndarray").T
             together = groups[one] == groups[other]
-            reach, push = np.where(together, [[_REACH], [1]], [[_REACH_BETWEEN_GROUPS], [2]])
+            reach, push = (
+                np.where(together, _REACH, _REACH_BETWEEN_GROUPS),
+                np.where(together, 1, 2),
+            )
         gap = points[one] - points[other]
         distance = np.abs(gap) + 1e-9
         strength = push * np.maximum(1 - distance / reach, 0) / distance**2

@@ -14,10 +14,10 @@ import io
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-import matplotlib as mpl
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -38,7 +38,7 @@ _LOOK = {
     "font.size": 9.5,
     "text.color": INK,
     "figure.dpi": 130,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",

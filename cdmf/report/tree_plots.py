@@ -80,13 +80,13 @@ def tree_panels(drawing: Drawing, count: int) -> Plot:
     columns = min(count, _PANELS_A_ROW)
     rows = -(-count // columns)
     figure, whole = new_figure(
-        "Where each community lies on the tree", 7, 0.3 + 6.6 * rows / columns
+        "Where each community lies on the tree", 5.5, 0.3 + 5.2 * rows / columns
     )
     whole.remove()
     for number in range(count):
         axes = figure.add_subplot(rows, columns, number + 1)
         drawing.draw_ties(axes, "#c5ccd4", 0.5)
-        drawing.draw_users(axes, number, 1.2 / np.sqrt(columns))
+        drawing.draw_users(axes, number, 1 / np.sqrt(columns))
         axes.set_rasterization_zorder(10)
         axes.set_axis_off()
         axes.text(0, 1, str(number), transform=axes.transAxes, va="top", weight="bold", zorder=11)

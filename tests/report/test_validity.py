@@ -63,7 +63,16 @@ def test_the_held_out_score_follows_its_formula_on_unseen_ratings(small, small_m
         assert [scores["none"], scores["communities"]] == pytest.approx(errors[1:], 1e-5)
 
 
-def test_quality_on_movielens(real_data):
-    model = cdmf.CDMF(epochs=1).fit(real_data / "ml-1m" / "ratings.dat.gz")
-    checked = cdmf.inspect(model).validity
+@pytest.fixture(scope="module")
+def movielens(real_data):
+    return cdmf.inspect(cdmf.CDMF(epochs=1).fit(real_data / "ml-1m" / "ratings.dat.gz"))
+
+
+def test_quality_on_movielens(movielens):
+    checked = movielens.validity
     assert checked.agreement >= 0.45 and checked.held_out["communities"].mean() <= 0.892
+
+
+def test_no_worker_is_overloaded_on_movielens(movielens):
+    loads = movielens.workers["ratings"]
+    assert loads.sum() == 1_000_209 and loads.max() <= 1.05 * loads.mean()
