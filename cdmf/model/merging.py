@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from cdmf.compiled import kernel
 from cdmf.data.catalogue import Catalogue
-from cdmf.data.ratings import Ratings, csr
+from cdmf.data.ratings import Ratings, column_counts, csr
 from cdmf.data.vocabulary import Vocabulary
 from cdmf.threads import thread_map
 
@@ -51,12 +51,21 @@ def merged_ratings(old: Ratings, table: pd.DataFrame, items: Vocabulary, threads
     timestamps, all_values, all_columns = [None, *thread_map(merge, dated + pairs, threads)][-3:]
     added_starts, shape = added_before[new.matrix.indptr], new.matrix.shape
     matrix = csr(all_values, all_columns, starts + added_starts, shape)
-    return Merged(
-        Ratings(new.users, items, matrix, timestamps),
-        csr(values[is_added], columns[is_added], added_starts, shape),
-        users[revised],
-        columns[revised],
-    )
+    added = csr(values[is_added], columns[is_added], added_starts, shape)
+    ratings = Ratings(new.users, items, matrix, timestamps)
+    # Filling in the cached counts saves a pass over all the ratings.
+    earlier = np.pad(old.item_counts, (0, len(items) - len(old.items)))
+    vars(ratings)["item_counts"] = earlier + column_counts(added)
+    return Merged(ratings, added, users[revised], columns[revised])
+
+
+def by_item(matrix: sp.csr_array, items: np.ndarray, counts: np.ndarray) -> sp.csr_array:
+    """matrix[:, items].T in one pass, given the count of ratings in each of the columns."""
+    starts, slots = np.append(0, np.cumsum(counts[items])), np.full(len(counts), -1)
+    slots[items] = starts[:-1]
+    raters, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], matrix.dtype)
+    _deal(matrix.indptr, matrix.indices, matrix.data, slots, raters, values)
+    return csr(values, raters, starts, (len(items), matrix.shape[0]))
 
 
 def merged_catalogue(
@@ -118,3 +127,23 @@ def _insert(old: np.ndarray, slots: np.ndarray, new: np.ndarray, result: np.ndar
         if count < len(slots):
             result[end + count] = new[count]
         start = end
+
+
+@kernel
+def _deal(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    slots: np.ndarray,
+    raters: np.ndarray,
+    dealt: np.ndarray,
+) -> None:
+    """Put each rating in its item's next slot, if the item has slots."""
+    for user in range(len(starts) - 1):
+        for at in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+            item = np.uint32(columns[at])
+            slot = slots[item]
+            if slot >= 0:
+                raters[slot] = user
+                dealt[slot] = values[at]
+                slots[item] = slot + 1

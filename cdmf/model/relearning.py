@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from cdmf.data.ratings import Ratings, column_counts, with_values
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted, Part
+from cdmf.model.merging import by_item
 from cdmf.model.shrinkage import Shrinkage, Spread, regressed
 from cdmf.model.solving import Lesson, Side, learn, learn_non_negative
 from cdmf.solvers.footprint import features
@@ -50,8 +51,9 @@ def relearned(fitted: Fitted, number: int, change: Change, derived: Derived, thr
     moving = _Items(fitted, part, users, change)
     users.solve_fresh(moving.side)
     moving.solve_fresh()
-    if len(fitted.ratings.items) > len(change.old.items):  # they were only at their priors
-        users.solve_fresh(moving.side)
+    # New items were only at their priors when their raters were solved.
+    met_new = np.diff(users.added[:, len(change.old.items) :].indptr) > 0
+    users.solve_fresh(moving.side, among=met_new)
     users.step(moving.side)
     moving.step()
     return Part(_replaced(part, users.fields() | moving.fields()), part.users, moving.counts > 0)
@@ -83,8 +85,8 @@ class _Users:
         if self.is_non_negative:
             self.is_fresh |= np.diff(self.added.indptr) > 0
 
-    def solve_fresh(self, items: Side) -> None:
-        rows, fitted = np.flatnonzero(self.is_fresh), self.fitted
+    def solve_fresh(self, items: Side, among: np.ndarray | bool = True) -> None:
+        rows, fitted = np.flatnonzero(self.is_fresh & among), self.fitted
         described = features(fitted.footprint.users[self.codes[rows]], self.counts[rows])
         _restart(self.side, rows, described @ self.shrinkage.user_prior, self.shrinkage)
         lesson = _lesson(fitted, rows, fitted.ratings.matrix[self.codes[rows]], self.counts)
@@ -133,7 +135,7 @@ class _Items:
         _restart(self.side, self.fresh[is_new], self.priors[is_new], users.shrinkage)
 
     def solve_fresh(self) -> None:
-        users, lesson = self.users, self._lesson(self.fresh, self.matrix)
+        users, lesson = self.users, self._lesson(self.fresh, self.matrix, self.counts)
         _restart(self.side, self.fresh, self.priors, users.shrinkage)
         if self.fitted.factors_are_tags:
             support = self.priors[:, :-1] > 0
@@ -143,12 +145,12 @@ class _Items:
 
     def step(self) -> None:
         if not self.fitted.factors_are_tags:
-            added = self.users.added
-            rows = np.flatnonzero((column_counts(added) > 0) & ~self.is_fresh)
-            self._learn(self._lesson(rows, added))
+            counts = column_counts(self.users.added)
+            rows = np.flatnonzero((counts > 0) & ~self.is_fresh)
+            self._learn(self._lesson(rows, self.users.added, counts))
 
-    def _lesson(self, rows: np.ndarray, matrix: sp.csr_array) -> Lesson:
-        return _lesson(self.fitted, rows, matrix[:, rows].T.tocsr(), self.counts)
+    def _lesson(self, rows: np.ndarray, matrix: sp.csr_array, counts: np.ndarray) -> Lesson:
+        return _lesson(self.fitted, rows, by_item(matrix, rows, counts), self.counts)
 
     def _learn(self, lesson: Lesson) -> None:
         users = self.users

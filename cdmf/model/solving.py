@@ -19,8 +19,9 @@ from cdmf.model.shrinkage import Shrinkage, Spread
 from cdmf.threads import spans, thread_map
 from cdmf.vectors import Width, load, store, table, total, width_of, zeros
 
-_ROWS_A_TASK = 512
-_TOLERANCE = 1e-6  # of the squared residual, relative to its start
+_ROWS_A_TASK = 1024
+_RATINGS_A_TASK = 16_384
+_TOLERANCE = 1e-4  # of the squared residual, relative to its start
 _MOST_STEPS = 200
 
 
@@ -70,8 +71,15 @@ def learn(
 
     squares = np.append(spread.squares, np.float32(1))
     targets = scores.data - other.biases[scores.indices]
-    thread_map(rotate, spans(len(met), 8 * _ROWS_A_TASK), threads)
-    thread_map(solve, spans(len(lesson.rows), _ROWS_A_TASK), threads)
+    thread_map(rotate, spans(len(met), 4 * _ROWS_A_TASK), threads)
+    thread_map(solve, _tasks(scores.indptr), threads)
+
+
+def _tasks(starts: np.ndarray) -> list[slice]:
+    """Spans of rows with about equal work, since one item may have thousands of ratings."""
+    work = starts[:-1] / _RATINGS_A_TASK + np.arange(len(starts) - 1) / _ROWS_A_TASK
+    cuts = [0, *(np.flatnonzero(np.diff(work // 1)) + 1), len(work)]
+    return list(map(slice, cuts[:-1], cuts[1:]))
 
 
 def learn_non_negative(

@@ -13,13 +13,12 @@ from cdmf.errors import InputError
 from cdmf.model.blas import serial_blas
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
-from cdmf.model.merging import Merged, merged_catalogue, merged_ratings
+from cdmf.model.merging import Merged, by_item, merged_catalogue, merged_ratings
 from cdmf.model.relearning import Change, grown, relearned
-from cdmf.solvers.footprint import item_footprints
 
 log = logging.getLogger(__name__)
 
-_GROWTH = 1.5  # a row is solved afresh each time that its count of ratings grows by this factor
+_GROWTH = 2.0  # a row is solved afresh each time that its count of ratings grows by this factor
 _FAR_OUTSIDE = 0.2  # of the ratings' range
 _MOST_OUTSIDE = 0.1  # of the new ratings
 _WORTH_THREADS = 20_000  # ratings; fewer take less time than starting a thread
@@ -44,9 +43,7 @@ def updated(
     items = items if details is None else items.extended(details["item"])
     merged = merged_ratings(fitted.ratings, table, items, threads)
     with serial_blas():
-        growth = _with_items(
-            _with_users(_with_blank_items(fitted, merged), merged), merged, threads
-        )
+        growth = _with_items(_with_users(_with_blank_items(fitted, merged), merged), merged)
         low, high = float(table["rating"].min()), float(table["rating"].max())
         model = dataclasses.replace(
             growth.fitted,
@@ -129,14 +126,14 @@ def _with_users(fitted: Fitted, merged: Merged) -> Growth:
     return Growth(model, Change(merged.added, is_fresh, None, old))
 
 
-def _with_items(growth: Growth, merged: Merged, threads: int) -> Growth:
-    fitted, old = growth.fitted, growth.change.old
-    added = column_counts(merged.added)
-    counts = grown(old.item_counts, len(added)) + added
-    is_fresh = _is_fresh(counts, added, merged.revised_items)
-    is_fresh[len(old.items) : -1] = True
-    footprint = fitted.footprint
-    anew = item_footprints(fitted.ratings.matrix, footprint.users, footprint.strengths, threads)
+def _with_items(growth: Growth, merged: Merged) -> Growth:
+    """Items that are solved afresh get new footprints."""
+    fitted, ratings, footprint = growth.fitted, merged.ratings, growth.fitted.footprint
+    is_fresh = _is_fresh(ratings.item_counts, column_counts(merged.added), merged.revised_items)
+    is_fresh[len(growth.change.old.items) : -1] = True
+    raters = by_item(ratings.matrix, np.flatnonzero(is_fresh), ratings.item_counts)
+    anew = grown(footprint.items, len(is_fresh), copy=True)
+    anew[is_fresh] = footprint.of_items(raters, ratings.user_counts)
     return Growth(
         dataclasses.replace(fitted, footprint=dataclasses.replace(footprint, items=anew)),
         growth.change._replace(fresh_items=is_fresh),

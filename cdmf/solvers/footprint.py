@@ -36,6 +36,12 @@ class Footprint(Record):
         weights = _power(np.diff(matrix.indptr), -0.5)
         return Weighted(matrix, weights, self.item_weights, pattern=True).times(self.basis)
 
+    def of_items(self, raters: sp.csr_array, user_counts: np.ndarray) -> np.ndarray:
+        """The footprints of some items, each given as a row of its ratings."""
+        weights = _power(np.diff(raters.indptr), -0.5), _power(user_counts, 0.25)
+        sums = Weighted(raters, *weights, pattern=True).times(self.users)
+        return sums * reciprocal(self.strengths)
+
 
 def find_footprint(ratings: Ratings, rank: int, seed: int, threads: int) -> Footprint:
     item_weights = _power(ratings.item_counts, -0.25)
