@@ -2,6 +2,7 @@
 
     python -m benchmarks.solvers [dense|alphas|qgscd|accuracy|bias|svdpp|user-knn|item-knn]...
 
+`user-knn-shrunk` and `item-knn-shrunk` give Surprise its slower `pearson_baseline` similarity.
 Surprise is not one of cdmf's dependencies: pip install scikit-surprise.
 """
 
@@ -95,11 +96,11 @@ def accuracy():
     show("Test RMSE with default settings", rows)
 
 
-def against_surprise(solver):
+def against_surprise(solver, measure="pearson"):
     """Both start from DataFrames. Surprise's time is also given without building its Trainset."""
     import surprise
 
-    similarity = {"name": "pearson", "user_based": solver == "user-knn"}
+    similarity = {"name": measure, "user_based": solver == "user-knn"}
     peer = {
         "bias": partial(surprise.BaselineOnly, verbose=False),
         "svdpp": partial(surprise.SVDpp, random_state=0, cache_ratings=True),
@@ -126,6 +127,10 @@ def against_surprise(solver):
 PARTS = {part.__name__: part for part in (dense, alphas, qgscd, accuracy)} | {
     solver: partial(against_surprise, solver)
     for solver in ("bias", "svdpp", "user-knn", "item-knn")
+}
+PARTS |= {
+    f"{solver}-shrunk": partial(against_surprise, solver, "pearson_baseline")
+    for solver in ("user-knn", "item-knn")
 }
 
 if __name__ == "__main__":
