@@ -93,6 +93,7 @@ def seconds_a_call(actors=4, epochs=50):
 
     with open_engine(Resources(ray="local")) as engine:
         engine.hire(actors, lambda worker: Idle)
+        engine.submit_for = lambda taker, *call: engine.submit(*call)  # as between nodes
         began = time.process_time()
         for _ in range(epochs):
             exchange(engine)

@@ -107,12 +107,13 @@ class _Job:
         self.folder = f".cdmf/jobs/{self.name}"
         self.prefix = f"cdmf-{self.name}-"
         jobs = [x for x in client.list_jobs() if (x.submission_id or "").startswith(self.prefix)]
-        self.id = max(jobs, key=lambda job: job.start_time).submission_id if jobs else None
+        latest = max(jobs, key=lambda job: job.start_time or 0).submission_id if jobs else None
+        self.id = latest or ""
 
     def is_alive_or_done(self) -> bool:
         """A job goes on when its submitter is cut off."""
         ended = (JobStatus.FAILED, JobStatus.STOPPED)
-        is_alive = self.id is not None and self.client.get_job_status(self.id) not in ended
+        is_alive = bool(self.id) and self.client.get_job_status(self.id) not in ended
         return is_alive or self._is_done()
 
     def own_settings(self) -> dict[str, Any]:
@@ -135,7 +136,7 @@ class _Job:
 
     def follow(self) -> None:
         """Show the job's messages until it ends, and fail as it did."""
-        if self.id is None:  # done before Ray was restarted
+        if not self.id:  # done before Ray was restarted
             return
         asyncio.run(self._show_messages())
         info = self._ended()
@@ -147,7 +148,7 @@ class _Job:
             raise error
 
     def stop(self) -> None:
-        if self.id is not None:
+        if self.id:
             log.info("Stopping the job.")
             self.client.stop_job(self.id)
             self._ended()

@@ -75,6 +75,10 @@ class Team(ABC):
         One worker's calls run in order. A handle among `args` arrives as its value.
         """
 
+    def submit_for(self, taker: int, worker: int, method: str, *args: Any) -> Any:
+        """`submit`, for a result that only one call of the worker `taker` will take."""
+        return self.submit(worker, method, *args)
+
     @abstractmethod
     def gather(self, handles: Sequence[Any]) -> list[Any]:
         """Wait for these results."""

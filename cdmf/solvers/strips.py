@@ -54,8 +54,8 @@ def exchange(team: Team, *args: Any) -> list[Any]:
     which does so for another's; and `come_home(strip)`, whose results are returned. Only handles
     pass through the driver.
     """
-    strips = [team.submit(worker, "set_out", *args) for worker in range(team.size)]
-    for method in ["visit"] * (team.size - 1) + ["come_home"]:
-        handed_on = strips[1:] + strips[:1]
-        strips = [team.submit(worker, method, strip) for worker, strip in enumerate(handed_on)]
-    return team.gather(strips)
+    given = [args] * team.size
+    for method in ["set_out"] + ["visit"] * (team.size - 1):
+        strips = [team.submit_for((n - 1) % team.size, n, method, *x) for n, x in enumerate(given)]
+        given = [(strip,) for strip in strips[1:] + strips[:1]]
+    return team.gather([team.submit(n, "come_home", *x) for n, x in enumerate(given)])

@@ -1,6 +1,7 @@
 """One Ray for the whole file, which the fits find already started in this process."""
 
 import os
+import resource
 import signal
 
 import numpy as np
@@ -16,7 +17,7 @@ from cdmf.settings import SOLVERS, Settings
 from cdmf.training.checkpoints import Checkpoints
 from cdmf.training.engines.choose import open_engine
 from cdmf.training.engines.on_ray.nodes import Node, seats
-from cdmf.training.engines.on_ray.parcel import Parcel
+from cdmf.training.engines.on_ray.parcel import FileParcel, Parcel
 from cdmf.training.resources import Resources
 from cdmf.vectors import table
 from tests.cluster.hosts import until
@@ -98,6 +99,28 @@ def test_a_workers_error_names_the_community_and_the_cause(engine):
         engine.gather([handed_on])
 
 
+def test_a_neighbour_gets_its_strip_even_when_no_file_can_be_written(engine):
+    class Learner:
+        def __init__(self, threads):
+            pass
+
+        def make(self):
+            return np.ones(10**6)
+
+        def add_up(self, strip):
+            return strip.sum()
+
+        def limit_files(self, size):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    engine.hire(2, lambda worker: Learner)
+    for size, kind in (10**6, Parcel), (resource.RLIM_INFINITY, FileParcel):
+        engine.each("limit_files", size)
+        strip = engine.submit_for(0, 1, "make")
+        assert engine.gather([engine.submit(0, "add_up", strip)]) == [10**6]
+        assert type(ray.get(strip)) is kind
+
+
 def test_tasks_run_in_other_processes_even_after_a_fit(engine, on_ray):
     on_ray(communities=1, epochs=1)
     shared = np.arange(10**6)
@@ -136,9 +159,12 @@ def test_waiting_for_cpus_says_so_and_times_out(engine, small, caplog):
     ray.kill(holder)
 
 
-def test_parcels_open_as_writable_aligned_copies(engine):
+@pytest.mark.parametrize("by_file", [False, True])
+def test_parcels_open_as_writable_aligned_copies(engine, tmp_path, by_file):
     sent = table(3000, 20) + np.arange(32, dtype=np.float32)
-    opened, empty = ray.get(ray.put(Parcel((sent, np.zeros(0))))).open()
+    parcel = Parcel((sent, np.zeros(0)))
+    opened, empty = ray.get(ray.put(FileParcel(parcel, tmp_path) if by_file else parcel)).open()
+    assert not any(tmp_path.iterdir())
     assert opened.flags.writeable and opened.ctypes.data % 64 == 0
     assert np.array_equal(opened, sent) and not empty.size
 

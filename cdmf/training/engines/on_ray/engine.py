@@ -64,8 +64,12 @@ class RayEngine(Engine):
             actor.unload.remote()
 
     def submit(self, worker: int, method: str, *args: Any) -> ray.ObjectRef:
-        sent = (arg if isinstance(arg, ray.ObjectRef) else Parcel(arg) for arg in args)
-        return self._actors[worker].call.remote(method, *sent)
+        return self._actors[worker].call.remote(method, *_packed(args))
+
+    def submit_for(self, taker: int, worker: int, method: str, *args: Any) -> ray.ObjectRef:
+        if self._seats[taker].node != self._seats[worker].node:
+            return self.submit(worker, method, *args)
+        return self._actors[worker].call_for_neighbour.remote(method, *_packed(args))
 
     def gather(self, handles: Sequence[ray.ObjectRef]) -> list[Any]:
         with self._explained():
@@ -106,6 +110,7 @@ class RayEngine(Engine):
         self._actors = [
             remote.Community.options(  # type: ignore[attr-defined]
                 num_cpus=seat.reserved,
+                enable_task_events=False,
                 scheduling_strategy=NodeAffinitySchedulingStrategy(seat.node.id, soft=False),
             ).remote(community, seat.threads)
             for community, seat in enumerate(self._seats)
@@ -144,6 +149,10 @@ class RayEngine(Engine):
             if actor._actor_id.hex() == actor_id:
                 who = f"Community {community}'s actor on {self._seats[community].node.address}"
         return WorkerLost(f"{who} was lost ({type(error).__name__}).", str(error))
+
+
+def _packed(args: Sequence[Any]) -> list[ray.ObjectRef | Parcel]:
+    return [arg if isinstance(arg, ray.ObjectRef) else Parcel(arg) for arg in args]
 
 
 def _by_node(seats: list[nodes.Seat]) -> str:
