@@ -14,7 +14,7 @@ class Community:
 
     def __init__(self, community: int, threads: int) -> None:
         self.worker = Worker(community, threads)
-        self.folder = ray._private.worker._global_node.get_session_dir_path()
+        self.folder = ray.get_runtime_context().get_temp_dir()
 
     def ready(self) -> None:
         """Returns once the actor has been placed and started."""
