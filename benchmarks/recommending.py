@@ -19,12 +19,14 @@ from cdmf.data.ratings import Ratings
 from cdmf.threads import available_threads
 
 N, LIKED = 10, 4
-ALS_GRID = list(itertools.product((32, 64, 128), (1, 3), (10, 30)))  # rank, confidence, penalty
+# Rank, confidence and penalty. A rating's confidence is that times (rating / mean rating) ** 2.
+ALS_GRID = list(itertools.product((32, 64), (1.5, 3), (20, 60)))
 
 
 def who_rated_what(ratings):
     matrix = ratings.matrix[:-1, :-1]
-    return sp.csr_matrix((np.ones(matrix.nnz, "f"), matrix.indices, matrix.indptr), matrix.shape)
+    weights = (matrix.data / matrix.data.mean()).astype("f") ** 2
+    return sp.csr_matrix((weights, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def fit_als(rated, rank, confidence, penalty, iterations=12):

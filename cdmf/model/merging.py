@@ -48,11 +48,11 @@ def merged_ratings(old: Ratings, table: pd.DataFrame, items: Vocabulary, threads
 
     pairs = [(old.matrix.data, values), (old.matrix.indices, columns)]
     dated = [] if old.timestamps is None else [(old.timestamps, times)]
-    timestamps, all_values, all_columns = [None, *thread_map(merge, dated + pairs, threads)][-3:]
+    *all_times, all_values, all_columns = thread_map(merge, dated + pairs, threads)
     added_starts, shape = added_before[new.matrix.indptr], new.matrix.shape
     matrix = csr(all_values, all_columns, starts + added_starts, shape)
     added = csr(values[is_added], columns[is_added], added_starts, shape)
-    ratings = Ratings(new.users, items, matrix, timestamps)
+    ratings = Ratings(new.users, items, matrix, *all_times)
     # Filling in the cached counts saves a pass over all the ratings.
     earlier = np.pad(old.item_counts, (0, len(items) - len(old.items)))
     vars(ratings)["item_counts"] = earlier + column_counts(added)

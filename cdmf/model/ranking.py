@@ -31,10 +31,8 @@ def top_items(
     Ranked by rating, the scores are the predictor's.
     """
     distinct, places = np.unique(users, return_inverse=True)  # all unknown users share one list
-    shape, matrix = (
-        (len(distinct), max(1, min(n, np.count_nonzero(allowed)))),
-        fitted.ratings.matrix,
-    )
+    shape = len(distinct), max(1, min(n, int(np.count_nonzero(allowed))))
+    matrix = fitted.ratings.matrix
     lists = Lists(np.empty(shape, np.int32), np.empty(shape))
     exposure = derived.exposure(threads) if by == "blend" else None
 

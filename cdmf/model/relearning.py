@@ -156,7 +156,7 @@ class _Items:
         users = self.users
         learn(self.side, users.side, lesson, users.shrinkage, self.spread, users.threads)
 
-    def fields(self) -> dict[str, np.ndarray]:
+    def fields(self) -> dict[str, Any]:
         factors, biases = self.side
         blank = ~factors.any(axis=1) if self.fitted.factors_are_tags else self.counts == 0
         return {"item_factors": factors, "item_biases": biases, "blank_items": blank}

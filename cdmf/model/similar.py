@@ -36,7 +36,8 @@ def similar_users(fitted: Fitted, user: Any, n: int) -> pd.DataFrame:
     part = fitted.parts[fitted.part_number(code)]
     members = fitted.members(part)
     is_peer = (community[members] == community[code]) | (len(fitted.parts) == 1)
-    rows, cosines = _nearest(part.factors.user_factors[:-1], members.searchsorted(code), is_peer, n)
+    row = int(members.searchsorted(code))
+    rows, cosines = _nearest(part.factors.user_factors[:-1], row, is_peer, n)
     ids = fitted.ratings.users.ids[members[rows]]
     return _ranked({"user": ids, "similarity": cosines, "community": community[members[rows]]})
 

@@ -31,7 +31,7 @@ def command(
     changed, and the file needs only the columns item and rating.
     """
     output, options = OutputOptions.pick(flags), RecommendOptions.pick(flags)
-    asked = options.given() | {name: flags[name] or None for name in FILTERS}
+    asked: dict[str, Any] = options.given() | {name: flags[name] or None for name in FILTERS}
 
     from cdmf.data.reading.ratings import read_own_ratings
     from cdmf.model.estimator import load
