@@ -115,6 +115,11 @@ class Settings(Options):
     pull: float = option(
         None, "fpsg: how strongly factors shrink towards the prior.", within=(0, 10**6)
     )
+    blend: float = option(
+        None,
+        "fpsg, sampled: the share of each prediction that comes from the default model (0.3).",
+        within=(0, 1),
+    )
     footprint: int = option(None, "Columns that describe who rated what.", within=(1, MAX_RANK))
     plain: bool = option(
         None, "qgscd, pmf: the paper's form, on unscaled ratings and without biases (off)."

@@ -10,6 +10,8 @@ from cdmf.compiled import kernel
 from cdmf.data.ratings import column_counts
 
 BIAS_PULL = 4.0  # as if each row had this many more ratings at the mean
+_PULL_RANGE = 1.0, 1e6
+_PULL_PASSES = 8
 
 
 class Biases(NamedTuple):
@@ -38,18 +40,21 @@ def item_biases(scores: sp.csr_array, counts: np.ndarray, pull: float = BIAS_PUL
 def justified_pulls(
     scores: sp.csr_array, biases: Biases, counts: Sequence[np.ndarray]
 ) -> list[float]:
-    """The usual pull for users and items, or more where they differ little beyond chance.
+    """The users' and the items' pull that make the scores likeliest: noise over biases' variance.
 
-    A one-way analysis of variance gives the pull as noise over the biases' variance. A quarter of
-    that is taken, so that it only acts on data much noisier than ratings usually are.
+    `biases` are those of the usual pull. The iteration is MacKay's.
     """
-    noise = float(np.einsum("i,i", scores.data, scores.data)) / scores.nnz
-    pulls = []
-    for bias, count in zip(biases, counts, strict=True):
-        between = np.sum((bias * (count + BIAS_PULL)) ** 2 / np.maximum(count, 1))
-        variance = (between - np.count_nonzero(count) * noise) / scores.nnz
-        pulls.append(max(BIAS_PULL, noise / max(4 * variance, 1e-6)))
-    return pulls
+    unexplained, pulls = float(np.einsum("i,i", scores.data, scores.data)), []
+    for bias, count in zip(biases[::-1], counts[::-1], strict=True):  # as they were fitted
+        sums, pull = bias * (count + BIAS_PULL), BIAS_PULL
+        unexplained -= float(sums @ bias)
+        noise = max(unexplained, 0) / scores.nnz
+        for _ in range(_PULL_PASSES):
+            shares = 1 / (count + pull)
+            squares = np.sum((sums * shares) ** 2) + 1e-12
+            pull = float(np.clip(noise * (count @ shares) / squares, *_PULL_RANGE))
+        pulls.append(pull)
+    return pulls[::-1]
 
 
 def user_biases(scores: sp.csr_array, items: np.ndarray, pull: float = BIAS_PULL) -> np.ndarray:

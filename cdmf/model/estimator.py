@@ -21,6 +21,7 @@ from cdmf.model.explaining import Explanation, explain
 from cdmf.model.exporting import export
 from cdmf.model.fitted import Fitted
 from cdmf.model.guests import Guests, usable_ratings
+from cdmf.model.intervals import has_intervals, intervals
 from cdmf.model.naming import listed, pair_codes
 from cdmf.model.questions import ExplainOptions, ExportOptions, ListOptions, RecommendOptions
 from cdmf.model.recommending import allowed_items, recommendations
@@ -115,17 +116,20 @@ class CDMF:
         fitted = self._model_of(users)
         return fitted.predict(*pair_codes(fitted, users, items), self.threads_)
 
-    def predict_table(self, users: Any, items: Any) -> pd.DataFrame:
-        """As `predict`, with columns that say whether each id had ratings to learn from."""
+    def predict_table(self, users: Any, items: Any, coverage: float | None = None) -> pd.DataFrame:
+        """As `predict`, with columns that say whether each id had ratings to learn from.
+
+        A Bayesian model adds `low` and `high`, which hold the rating with the chance `coverage`.
+        """
         fitted = self._model_of(users)
         codes = pair_codes(fitted, users, items)
         known_user, known_item = fitted.known(*codes)
         pairs = {"user": users, "item": items}
         given = {name: x if np.isscalar(x) else pd.Index(x) for name, x in pairs.items()}
-        rating = fitted.predict(*codes, self.threads_)
-        return pd.DataFrame(
-            given | {"rating": rating, "known_user": known_user, "known_item": known_item}
-        )
+        columns = given | {"rating": fitted.predict(*codes, self.threads_)}
+        if coverage is not None or has_intervals(fitted):
+            columns |= intervals(fitted, *codes, coverage, self.threads_)
+        return pd.DataFrame(columns | {"known_user": known_user, "known_item": known_item})
 
     def recommend(
         self, users: Any = None, n: int = 10, by: str = "blend", **filters: Any

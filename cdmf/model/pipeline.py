@@ -1,6 +1,9 @@
 """From ratings to a fitted model."""
 
+import dataclasses
 import logging
+from collections.abc import Iterable
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +21,9 @@ from cdmf.model.fitted import Fitted, Part
 from cdmf.progress import Stopwatch
 from cdmf.settings import Settings
 from cdmf.solvers.base import Predictor, Problem
+from cdmf.solvers.factors import Factors
 from cdmf.solvers.footprint import features, find_footprint
+from cdmf.solvers.fpsg.learned import LearnedForm
 from cdmf.solvers.registry import SOLVER_CLASSES
 from cdmf.threads import side_by_side
 from cdmf.training.engines.base import Engine
@@ -62,7 +67,7 @@ def fit(ratings: Ratings, items: pd.DataFrame | None, settings: Settings, engine
             user_features = features(footprint.users, ratings.user_counts)
             item_features = features(footprint.items, ratings.item_counts, catalogue.tags)
             problem = Problem(settings, scale, scores, user_features, item_features, catalogue.tags)
-            predictors, history = train(problem, workers, engine)
+            predictors, history = _trained(problem, ratings, workers, engine)
     return Fitted(
         settings=settings,
         ratings=ratings,
@@ -94,6 +99,20 @@ def resolved(settings: Settings, ratings: Ratings, nodes: int = 1) -> Settings:
     if settings.communities > 1 and not solver.exchanges:
         return Settings.of(settings.given() | {"isolated": True})
     return settings
+
+
+def _trained(
+    problem: Problem, ratings: Ratings, workers: list[np.ndarray], engine: Engine
+) -> tuple[list[Any], np.ndarray]:
+    """A sampled model is blended with the default one, as the two err in different ways."""
+    settings = problem.settings
+    if (settings.solver, settings.prior) != ("fpsg", "sampled") or not settings.blend:
+        return train(problem, workers, engine)
+    usual = dataclasses.replace(settings, prior="learned", **LearnedForm.defaults(ratings))
+    others = train(dataclasses.replace(problem, settings=usual), workers, engine)[0]
+    own, history = train(problem, workers, engine)
+    pairs = cast(Iterable[tuple[Factors, Factors]], zip(own, others, strict=True))
+    return [sampled.blended(learned, settings.blend) for sampled, learned in pairs], history
 
 
 def _with_catalogue_items(ratings: Ratings, items: pd.DataFrame) -> Ratings:

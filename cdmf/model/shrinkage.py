@@ -18,7 +18,7 @@ from cdmf.data.ratings import with_values
 from cdmf.model.fitted import Fitted, Part
 from cdmf.seeds import stream
 from cdmf.solvers.footprint import features
-from cdmf.solvers.fpsg.regression import ridge_inverse
+from cdmf.solvers.fpsg.regression import Regression
 from cdmf.svd import gram
 
 _HALF_WEIGHT_COUNT = 20  # a row with this many ratings counts half in the prior
@@ -99,7 +99,7 @@ def regressed(
     weights = (counts / (counts + _HALF_WEIGHT_COUNT)).astype(np.float32)
     weighted = described * weights[:, None]
     evidence = weighted.T.astype(np.float64) @ np.column_stack([factors[rows], biases[rows]])
-    return (ridge_inverse(described, weights, described.shape[1]) @ evidence).astype(np.float32)
+    return Regression(described, weights).solve(evidence, described.shape[1]).astype(np.float32)
 
 
 def _sample(counts: np.ndarray, size: int) -> np.ndarray:

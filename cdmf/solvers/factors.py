@@ -1,12 +1,13 @@
 """The predictor of every factorising solver."""
 
 import dataclasses
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cdmf.compiled import kernel
 from cdmf.solvers.base import Predictor, Problem
+from cdmf.solvers.uncertainty import Uncertainty
 from cdmf.threads import spans, thread_map
 
 
@@ -28,6 +29,7 @@ class Factors(Predictor):
     blank_users: np.ndarray | None = None
     blank_items: np.ndarray | None = None
     blank_score: float = 0.0
+    uncertainty: Uncertainty | None = None  # of a Bayesian model
 
     @classmethod
     def of(cls, users: np.ndarray, items: np.ndarray) -> Self:
@@ -47,6 +49,23 @@ class Factors(Predictor):
             blank_items=problem.item_counts == 0,
             blank_score=problem.scale.mean_score,
         )
+
+    def blended(self, other: Self, share: float) -> Self:
+        """The model that takes `share` of each score from the other. Both have learned priors."""
+
+        def mixed(name: str, column: Any = ...) -> np.ndarray:
+            return (1 - share) * getattr(self, name)[column] + share * getattr(other, name)[column]
+
+        def joined(name: str, end: int | None = None) -> np.ndarray:
+            own, others = getattr(self, name)[:, :end], getattr(other, name)[:, :end]
+            return np.hstack([(1 - share) ** 0.5 * own, share**0.5 * others])
+
+        fields: dict[str, Any] = {}
+        for side in ("user", "item"):
+            factors, biases, prior = f"{side}_factors", f"{side}_biases", f"{side}_prior"
+            fields[factors], fields[biases] = joined(factors), mixed(biases)
+            fields[prior] = np.column_stack([joined(prior, -1), mixed(prior, np.s_[:, -1])])
+        return dataclasses.replace(self, **fields)
 
     def scores(self, users: np.ndarray, items: np.ndarray, threads: int = 1) -> np.ndarray:
         scores = np.empty(len(users), np.float32)

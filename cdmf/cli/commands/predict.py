@@ -10,9 +10,14 @@ from cdmf.data.read_options import ReadOptions
 @click.command("predict")
 @click.argument("model")
 @click.argument("pairs")
+@click.option(
+    "--coverage", type=float, help="The chance that an accurate model's interval holds (0.9)."
+)
 @threads_flag
 @flags_of(OutputOptions, ReadOptions)
-def command(model: str, pairs: str, threads: int | None, **flags: Any) -> None:
+def command(
+    model: str, pairs: str, coverage: float | None, threads: int | None, **flags: Any
+) -> None:
     """Predict a rating for each user and item in PAIRS."""
     output, reading = OutputOptions.pick(flags), ReadOptions.pick(flags)
 
@@ -20,4 +25,4 @@ def command(model: str, pairs: str, threads: int | None, **flags: Any) -> None:
     from cdmf.model.estimator import load
 
     estimator, asked = load(model, threads), read_pairs(pairs, **reading.given())
-    output.write(estimator.predict_table(asked["user"], asked["item"]))
+    output.write(estimator.predict_table(asked["user"], asked["item"], coverage))

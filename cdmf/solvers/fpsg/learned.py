@@ -19,6 +19,7 @@ STEP_COUNT = 250.0  # a row's step starts to fall after about this many updates
 LAST_STEP = 0.2  # the share of the step that is left in the last epoch
 FIRST_PENALTY = 1.5  # a penalty that starts high lets the strong factors form first
 ITEM_PULL = 1.8  # times the users'
+USER_BIAS_PULL = 0.7  # times the estimate, which the items' biases inflate by being fitted first
 _MANY_RATINGS = 4_000_000
 
 
@@ -60,12 +61,12 @@ class LearnedSide(RegressedSide):
 class LearnedForm(RegressedForm):
     side_class = LearnedSide
     half_weight_count = 20.0
-    ridge_a_feature = 1.0
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         pulls = self.settings.pull, self.settings.pull * ITEM_PULL
-        bias_pulls = justified_pulls(self.scores, self.biases, self.counts)
+        of_users, of_items = justified_pulls(self.scores, self.biases, self.counts)
+        bias_pulls = of_users * USER_BIAS_PULL, of_items
         for prior, pull, bias_pull in zip(self.priors, pulls, bias_pulls, strict=True):
             prior.update(pull=np.array(pull, "f"), bias_pull=np.array(bias_pull, "f"))
 
@@ -75,5 +76,6 @@ class LearnedForm(RegressedForm):
         return {"rank": 64, "epochs": epochs, "step": 0.14, "penalty": 0.013, "pull": 6.0}
 
     def update(self, epoch: int, squared_error: float, evidence: Sequence[Arrays]) -> None:
-        for prior, inverse, sums in zip(self.priors, self.inverses, evidence, strict=True):
-            prior["coefficients"][...] = inverse @ sums["products"]
+        for prior, regression, sums in zip(self.priors, self.regressions, evidence, strict=True):
+            products = sums["products"]
+            prior["coefficients"][...] = regression.solve(products, ridge=len(products))

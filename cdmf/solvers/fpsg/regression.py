@@ -63,7 +63,6 @@ class RegressedForm(Form):
 
     side_class: ClassVar[type[RegressedSide]]
     half_weight_count: ClassVar[float]  # a row with this many ratings counts half in the regression
-    ridge_a_feature: ClassVar[float]
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -73,11 +72,10 @@ class RegressedForm(Form):
             self.scores = with_values(problem.scores, scores.clip(-LARGEST_SCORE, LARGEST_SCORE))
         self.biases = fit_biases(self.scores, counts=problem.item_counts)
         self.features = problem.user_features, problem.item_features
-        self.weights, self.inverses = [], []
+        self.weights, self.regressions = [], []
         for prior, features, counts in zip(self.priors, self.features, self.counts, strict=True):
             self.weights.append((counts / (counts + self.half_weight_count)).astype(np.float32))
-            ridge = self.ridge_a_feature * features.shape[1]
-            self.inverses.append(ridge_inverse(features, self.weights[-1], ridge))
+            self.regressions.append(Regression(features, self.weights[-1]))
             prior["coefficients"] = np.zeros((features.shape[1], self.settings.rank + 1), "f")
 
     def side(self, side: int, worker: int, rows: np.ndarray) -> Callable[[int], Side]:
@@ -100,21 +98,27 @@ class RegressedForm(Form):
         items["biases"] += biases.items + mean
 
 
-def ridge_inverse(features: np.ndarray, weights: np.ndarray, ridge: float) -> np.ndarray:
-    """The matrix that turns features.T @ diag(weights) @ values into regression coefficients.
+class Regression:
+    """Ridge regression on weighted rows of features, given the sums that the workers send.
 
     The ridge applies to standardised features. The footprint's and tags' columns share one spread,
     so that weak directions stay weak.
     """
-    rated = features[weights > 0]
-    means = rated.mean(0, dtype=np.float64)
-    variances = np.maximum(
-        np.einsum("rf,rf->f", rated, rated, dtype="d") / len(rated) - means**2, 0
-    )
-    variances[2:] = variances[2:].mean()
-    scales = reciprocal(np.sqrt(variances * (variances > 1e-10)))
-    standardise = np.diag(scales)
-    standardise[0] = -means * scales
-    standardise[0, 0] = 1
-    normal = standardise.T @ gram(features * np.sqrt(weights)[:, None]) @ standardise
-    return standardise @ np.linalg.solve(normal + ridge * np.eye(len(means)), standardise.T)
+
+    def __init__(self, features: np.ndarray, weights: np.ndarray) -> None:
+        rated = features[weights > 0]
+        means = rated.mean(0, dtype=np.float64)
+        squares = np.einsum("rf,rf->f", rated, rated, dtype="d") / len(rated)
+        variances = np.maximum(squares - means**2, 0)
+        variances[2:] = variances[2:].mean()
+        scales = reciprocal(np.sqrt(variances * (variances > 1e-10)))
+        self.standardise = np.diag(scales)
+        self.standardise[0] = -means * scales
+        self.standardise[0, 0] = 1
+        weighted = features * np.sqrt(weights)[:, None]
+        self.normal = self.standardise.T @ gram(weighted) @ self.standardise
+
+    def solve(self, products: np.ndarray, ridge: float) -> np.ndarray:
+        """The coefficients, from features.T @ diag(weights) @ values."""
+        penalised = self.normal + ridge * np.eye(len(self.normal))
+        return self.standardise @ np.linalg.solve(penalised, self.standardise.T @ products)
