@@ -72,8 +72,8 @@ class Done(NamedTuple):
 def run_command(*args, folder=None, env=None):
     """Run `cdmf ARGS...` in a new process. Its peak memory is read from Linux's /proc."""
     script = (
-        "import atexit, sys; from cdmf.cli.main import main; "
-        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); main()"
+        "import atexit, sys; from cdmf.cli.main import start; "
+        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); start()"
     )
     command = [sys.executable, "-c", script, *map(str, args)]
     seconds, result = timed(

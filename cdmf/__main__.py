@@ -1,3 +1,3 @@
-from cdmf.cli.main import main
+from cdmf.cli.main import start
 
-main(prog_name="cdmf")
+start()

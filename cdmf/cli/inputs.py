@@ -4,6 +4,7 @@ import logging
 from typing import NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from cdmf.data.ratings import Ratings
 from cdmf.data.read_options import ReadOptions
@@ -35,4 +36,7 @@ def read_inputs(
     if items is not None:
         details = read_items(items, **{name: getattr(options, name) for name in _FOR_ITEMS})
     held_out = None if test is None else read_ratings(test, **options.given())
-    return Inputs(data, Ratings.from_table(table, threads), details, held_out)
+    ratings = Ratings.from_table(table, threads)
+    del table
+    pa.default_memory_pool().release_unused()  # or it keeps all that reading used
+    return Inputs(data, ratings, details, held_out)

@@ -1,5 +1,7 @@
 """The `cdmf` command. Each module in commands/ gives one `command`."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -41,3 +43,10 @@ class _Cdmf(click.Group):
 @click.version_option(package_name="cdmf")
 def main() -> None:
     """Learn from ratings to predict ratings and recommend items. Start with `cdmf run`."""
+
+
+def start() -> None:
+    """`main` in its own process, whose imports and exit would waste time collecting garbage."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main(prog_name="cdmf")
