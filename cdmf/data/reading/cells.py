@@ -111,6 +111,8 @@ def _typed_numbers(text: pd.Series) -> pd.Series:
 
 
 def _plain_integers(chunk: pa.Array) -> np.ndarray:
+    if pa.types.is_signed_integer(chunk.type):
+        return chunk.to_numpy()
     integers = chunk.cast(pa.int64())
     if pa.types.is_integer(chunk.type) or pa.types.is_floating(chunk.type) or not len(chunk):
         return integers.to_numpy()

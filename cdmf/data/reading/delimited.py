@@ -6,6 +6,7 @@ import itertools
 import logging
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -40,9 +41,14 @@ def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
         header = (header + [""] * width)[:width]
 
     def load(columns: Mapping[int, str]) -> list[Column]:
-        digits = [n for n in columns if all("".join(row[n : n + 1]).isdigit() for _, row in below)]
+        heads = {n: ["".join(row[n : n + 1]) for _, row in below] for n in columns}
+        integers = {
+            n: pa.int32() if max(map(len, cells)) < 9 else pa.int64()  # less memory is faster
+            for n, cells in heads.items()
+            if all(map(str.isdigit, cells))
+        }
         with contextlib.suppress(pa.ArrowInvalid):
-            return _read_clean(text, first_line, width, columns, digits)
+            return _read_clean(text, first_line, width, columns, integers)
         try:
             return _read(text, first_line, width, columns, options.skip_bad_rows)
         except pa.ArrowInvalid as error:
@@ -63,7 +69,7 @@ def delimited_sheet(name: str, data: bytes, options: ReadOptions) -> Sheet:
 
 
 def _read_clean(
-    text: Text, first_line: int, width: int, roles: Mapping[int, str], digits: list[int]
+    text: Text, first_line: int, width: int, roles: Mapping[int, str], integers: Mapping[int, Any]
 ) -> list[Column]:
     """The quick way, for rows without quotes or faults: numbers are typed as they are read."""
     start = text.offset(first_line)
@@ -71,10 +77,10 @@ def _read_clean(
         raise pa.ArrowInvalid
     # Splitting on ":" leaves an empty field inside each "::", in half the time of replacing them.
     delimiter, step = (":", 2) if text.delimiter == COLONS else (text.delimiter, 1)
-    if digits and _has_odd_integers(text.data, start, delimiter):
-        digits = []
+    if integers and _has_odd_integers(text.data, start, delimiter):
+        integers = {}
     types = {
-        step * n: pa.float64() if role == "rating" else pa.int64() if n in digits else pa.string()
+        step * n: pa.float64() if role == "rating" else integers.get(n, pa.string())
         for n, role in roles.items()
     }
     fields = step * (width - 1) + 1
