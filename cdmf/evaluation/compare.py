@@ -43,9 +43,7 @@ class Comparison:
         if varied == ["solver"]:
             asked["solver"] = [trial.with_preset().solver for trial in trials]
         settings = asked[varied].convert_dtypes()
-        index = pd.Index([outcome.trial for outcome in outcomes])
-        scores = pd.DataFrame([outcome.metrics for outcome in outcomes], index)
-        table = settings.join(summarised(scores))
+        table, scores = settings.join(summarised(outcomes)), _scores(outcomes)
         scores.insert(0, "fold", [outcome.fold + 1 for outcome in outcomes])
         for trial in table.index[table["rmse"].isna()]:
             log.warning(f"Trial {trial + 1} diverged, so it has no figures. Lower its step.")
@@ -59,9 +57,13 @@ class Comparison:
         return self.table.to_html(index=False, float_format="{:.4f}".format)
 
 
-def summarised(scores: pd.DataFrame) -> pd.DataFrame:
-    """From a row for each fold, indexed by trial, to one for each trial."""
-    by_trial = scores.groupby(level=0)
+def _scores(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    return pd.DataFrame([each.metrics for each in outcomes], [each.trial for each in outcomes])
+
+
+def summarised(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """A row for each trial: its means over the folds, and their spread."""
+    by_trial = _scores(outcomes).groupby(level=0)
     table = by_trial.mean(skipna=False)
     if "rmse" not in table or table["rmse"].isna().all():
         raise DivergedError("Training diverged in every trial. Lower the step (--step).")
@@ -127,6 +129,7 @@ def compare_trials(
     sample = sampled_users(ratings, options.sample_users, seed)
     if test is not None and sample is not ratings:
         test = test[sample.users.lookup(test["user"]) != sample.users.unknown]
-    scoring = scoring if scoring.given() else EvaluationOptions(folds=USUAL_FOLDS)
+    if scoring in (EvaluationOptions(), EvaluationOptions(split="random")):
+        scoring = EvaluationOptions(folds=USUAL_FOLDS)
     shared = (split for split in splits(sample, test, scoring, seed) if len(split.test))
     return Comparison.of(trials, run_trials(trials, shared, items, engine, options.liked))

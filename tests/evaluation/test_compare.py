@@ -78,6 +78,11 @@ def test_trials_share_folds_even_when_seeds_differ(small):
     assert result.folds["rmse"].nunique() == 2
 
 
+@pytest.mark.parametrize("named", [{}, {"split": "random"}])
+def test_the_default_is_five_folds(small, named):
+    assert len(cdmf.compare(small.ratings, solver="bias", **named).folds) == 5
+
+
 def test_scores_a_test_table_as_the_estimator_does(small):
     train, test = small.ratings.iloc[::2], small.ratings.iloc[1::2]
     trials = [{"solver": "bias"}, {"solver": "user-knn", "neighbours": [3, 9]}]

@@ -53,10 +53,7 @@ class Lab:
         """A comparison's table, indexed by the trials' names, with the last split's `detail`."""
         settings = [Settings(seed=self.seed, **trial) for trial in trials.values()]
         outcomes = run_trials(settings, on, self.items, self.engine, detail=detail)
-        scores = pd.DataFrame(
-            [each.metrics for each in outcomes], [each.trial for each in outcomes]
-        )
-        table = summarised(scores)
+        table = summarised(outcomes)
         table["detail"] = pd.Series(
             [each.detail for each in outcomes[-len(trials) :]], dtype=object
         )
