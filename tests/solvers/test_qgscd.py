@@ -11,8 +11,8 @@ from cdmf.settings import Settings
 from cdmf.solvers.qgscd import learner as learner_module
 from cdmf.solvers.qgscd.coordinates import Cells, draw
 from cdmf.solvers.qgscd.descent import Descent, Solo
-from cdmf.solvers.qgscd.kernels import divide_by_weights
-from cdmf.solvers.qgscd.learner import QgscdLearner
+from cdmf.solvers.qgscd.kernels import divide_by_weights, weighted_squares
+from cdmf.solvers.qgscd.learner import QgscdLearner, Table
 
 
 def paper(**changes):
@@ -77,6 +77,28 @@ def test_gradients_match_finite_differences(tags, monkeypatch):
     for matrix, found in ((p, worker.learner.coordinates), (q, worker.descent.items)):
         expected = [slope(matrix, tuple(cell)) for cell in np.argwhere(matrix)]
         np.testing.assert_allclose(found.gradient(), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("tags", [5, 20])
+def test_curvatures_equal_the_dense_sums(tags):
+    ratings, p, q = random_problem(tags, tags)
+    scores, terms = sp.csr_array(ratings.astype(np.float32)), np.count_nonzero(q, axis=1)
+    users = Table(scores, cells_of(p, 0), tags, np.ones(len(p)), threads=1)
+    items = Table(scores.T.tocsr(), cells_of(q, 0), tags, terms, threads=1)
+    weights = (ratings != 0) * terms
+    for own, other, expected in (
+        (users, items, (weights @ q**2)[p != 0]),
+        (items, users, (weights.T @ p**2)[q != 0]),
+    ):
+        slopes = np.empty((2, len(expected)), np.float32)
+        own.differentiate(other, slopes)
+        np.testing.assert_allclose(slopes[1], expected, rtol=1e-5)
+
+
+def test_the_penalty_is_about_each_cells_centre():
+    values, centres, weights = np.random.default_rng(0).random((3, 50), np.float32)
+    expected = weights @ (values - centres) ** 2
+    assert weighted_squares(values, centres, weights) == pytest.approx(expected, rel=1e-5)
 
 
 def test_whole_batches_follow_the_papers_update():
