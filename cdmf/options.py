@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import numbers
 import typing
 from collections.abc import Iterable, Mapping, Sequence
@@ -80,6 +81,12 @@ def refuse_unknown(names: Iterable[str], known: Sequence[str]) -> None:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f" Did you mean {close[0]!r}?" if close else ""
             raise InputError(f"There is no setting {name!r}.{hint}")
+
+
+def as_toml(values: Mapping[str, Any]) -> bytes:
+    """Settings as a config file. JSON's numbers, booleans and strings are TOML's too."""
+    lines = (f"{name} = {json.dumps(x, ensure_ascii=False)}\n" for name, x in values.items())
+    return "".join(lines).encode(errors="replace")
 
 
 def _checked(name: str, value: Any, kind: type, rule: Rule) -> Any:

@@ -1,7 +1,6 @@
 """Gathering what a job needs into one folder, to be sent to the head."""
 
 import glob
-import json
 import logging
 import os
 import re
@@ -11,6 +10,7 @@ from typing import Any
 
 from cdmf.data import named
 from cdmf.data.reading.files import ITEM_FILES, RATING_FILES, all_files, blaming, data_files
+from cdmf.options import as_toml
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,7 @@ def stamps(folder: Path) -> dict[str, list[int]]:
 
 def write_config(values: dict[str, Any], folder: Path) -> None:
     """Names and settings travel in this file, and so never meet a shell."""
-    # JSON's numbers, booleans and strings are TOML's too.
-    lines = (f"{name} = {json.dumps(x, ensure_ascii=False)}\n" for name, x in values.items())
-    (folder / CONFIG).write_text("".join(lines), encoding="utf-8")
+    (folder / CONFIG).write_bytes(as_toml(values))
 
 
 def _stage(source: str, usual_names: re.Pattern, into: Path) -> str:

@@ -30,7 +30,6 @@ from cdmf.model.storage import load_model, save_model
 from cdmf.model.updating import updated
 from cdmf.options import refuse_unknown
 from cdmf.settings import Settings
-from cdmf.threads import available_threads
 from cdmf.training.engines.choose import open_engine
 from cdmf.training.resources import Resources
 
@@ -209,7 +208,7 @@ class CDMF:
     @property
     def threads_(self) -> int:
         """How many threads answer questions."""
-        return Resources(threads=self.threads).threads or available_threads()
+        return Resources(threads=self.threads).threads_here
 
     def _become(self, fitted: Fitted) -> None:
         self._fitted, self._derived, self._guests = fitted, Derived(fitted), None

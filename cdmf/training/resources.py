@@ -3,6 +3,7 @@
 import dataclasses
 
 from cdmf.options import Options, option
+from cdmf.threads import available_threads
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,3 +25,8 @@ class Resources(Options):
         within=(0, 10**7),
         metavar="SECONDS",
     )
+
+    @property
+    def threads_here(self) -> int:
+        """For this process; `threads`, if given, also limits each node of a cluster."""
+        return self.threads or available_threads()

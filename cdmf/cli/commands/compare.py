@@ -1,5 +1,4 @@
 import dataclasses
-import json
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from cdmf.data.read_options import ReadOptions
 from cdmf.errors import InputError
 from cdmf.evaluation.options import EvaluationOptions
 from cdmf.evaluation.trial_options import TrialOptions, grid_trials
-from cdmf.options import Options, option
+from cdmf.options import Options, as_toml, option
 from cdmf.settings import Settings
 from cdmf.training.resources import Resources
 
@@ -77,12 +76,11 @@ def command(config: Path | None, out: str | None, overwrite: bool | None, **flag
     from cdmf.cli.inputs import read_inputs
     from cdmf.cli.results import results_folder
     from cdmf.evaluation.compare import compare_trials, planned_trials
-    from cdmf.threads import available_threads
     from cdmf.training.engines.choose import open_engine
 
     folder = results_folder(out, "comparison", bool(overwrite))
     sources = {"data": values.get("data"), "items": RunOptions.pick(values).items}
-    threads = resources.threads or available_threads()
+    threads = resources.threads_here
     _, ratings, items, test = read_inputs(
         sources["data"], sources["items"], scoring.test, reading, threads
     )
@@ -122,7 +120,5 @@ def _save(comparison: "Comparison", best: dict[str, Any], folder: Path) -> None:
     write_table(comparison.table, folder / "comparison.csv")
     write_table(comparison.folds, folder / "folds.csv")
     with replacing(folder / "best.toml") as file:
-        for name, value in best.items():  # JSON's strings, numbers and booleans are TOML's too
-            line = f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
-            file.write(line.encode(errors="replace"))
+        file.write(as_toml(best))
     save_figure(comparison_plot(comparison), folder / "comparison.png")

@@ -42,7 +42,6 @@ def command(paper: str, data: str | None, **flags: Any) -> None:
     from cdmf.cli.inputs import read_inputs
     from cdmf.cli.results import results_folder
     from cdmf.evaluation.papers.lab import Lab
-    from cdmf.threads import available_threads
     from cdmf.training.engines.choose import open_engine
 
     experiments = importlib.import_module(f"cdmf.evaluation.papers.{paper}_paper").EXPERIMENTS
@@ -50,7 +49,7 @@ def command(paper: str, data: str | None, **flags: Any) -> None:
     if unknown := [name for name in names if name not in experiments]:
         raise InputError(f"{paper} has no experiment {unknown[0]!r}: {', '.join(experiments)}.")
     folder = results_folder(results.out, f"reproduced-{paper}", results.overwrite)
-    threads = resources.threads or available_threads()
+    threads = resources.threads_here
     inputs = read_inputs(data, results.items, None, reading, threads)
     with open_engine(resources) as engine:
         click.echo(f"Running {engine.describe()}.", err=True)

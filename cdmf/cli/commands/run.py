@@ -75,7 +75,6 @@ def _run_here(values: dict[str, Any], run: RunOptions, folder: Path) -> dict[str
     from cdmf.model.pipeline import fit
     from cdmf.model.storage import save_model
     from cdmf.progress import Stopwatch
-    from cdmf.threads import available_threads
     from cdmf.training.engines.choose import open_engine
     from cdmf.training.resuming import SavedCheckpoints, Unfinished, identity
 
@@ -83,7 +82,7 @@ def _run_here(values: dict[str, Any], run: RunOptions, folder: Path) -> dict[str
     resources, reading = Resources.pick(values), ReadOptions.pick(values)
     timed = Stopwatch()
     with timed("reading"):
-        threads = resources.threads or available_threads()
+        threads = resources.threads_here
         inputs = read_inputs(values.get("data"), run.items, scoring.test, reading, threads)
     checkpoints = SavedCheckpoints(
         Unfinished(folder),

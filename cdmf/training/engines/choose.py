@@ -2,7 +2,6 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from cdmf.threads import available_threads
 from cdmf.training.engines.address import ray_address
 from cdmf.training.engines.base import Engine
 from cdmf.training.engines.local import LocalEngine
@@ -11,7 +10,7 @@ from cdmf.training.resources import Resources
 
 def open_engine(resources: Resources) -> AbstractContextManager[Engine]:
     if (address := ray_address(resources.ray)) is None:
-        return nullcontext(LocalEngine(resources.threads or available_threads()))
+        return nullcontext(LocalEngine(resources.threads_here))
     from cdmf.training.engines.on_ray.engine import open_ray_engine
 
     return open_ray_engine(address, resources)

@@ -12,7 +12,6 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cdmf.errors import TrainingError
 from cdmf.solvers.base import Recipe
-from cdmf.threads import available_threads
 from cdmf.training.checkpoints import Checkpoints
 from cdmf.training.engines.base import Engine, R, T, WorkerLost
 from cdmf.training.engines.on_ray import nodes, remote
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def open_ray_engine(address: str, resources: Resources) -> Iterator[Engine]:
-    with session(address, resources.threads or available_threads()):
+    with session(address, resources.threads_here):
         engine = RayEngine(resources, only_here=address == "local")
         try:
             yield engine
@@ -37,21 +36,22 @@ class RayEngine(Engine):
     """Actors are slow to start, so they stay from one fit to the next."""
 
     def __init__(self, resources: Resources, only_here: bool) -> None:
-        super().__init__(resources.threads or available_threads())
+        super().__init__(resources.threads_here)
         self._resources, self._only_here = resources, only_here
         self._actors: list[Any] = []
         self._free: list[nodes.Node] = []
         self.checkpoints = Checkpoints(resources.checkpoint_every)
         wanted = 1 if only_here else resources.nodes or nodes.launched_nodes()
         found = nodes.await_nodes(wanted, only_here, resources.wait)
-        self.nodes, self._cpus = len(found), sum(node.cpus for node in found)
+        self.nodes, self._cpus = len(found), [node.cpus for node in found]
 
     def describe(self) -> str:
-        cpus = f"{self._cpus} CPU{'s' * (self._cpus > 1)}"
+        count, total = len(self._cpus), sum(self._cpus)  # a resumed run sets `nodes` to its own
+        cpus = f"{total} CPU{'s' * (total > 1)}"
         if self._only_here:
             return f"on Ray, on this machine's {cpus}"
         address = ray.get_runtime_context().gcs_address
-        return f"on Ray at {address}, on {self.nodes} node{'s' * (self.nodes > 1)} with {cpus}"
+        return f"on Ray at {address}, on {count} node{'s' * (count > 1)} with {cpus}"
 
     def hire(self, size: int, recipe: Callable[[int], Recipe]) -> None:
         self.size = size
