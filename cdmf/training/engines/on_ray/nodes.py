@@ -62,13 +62,13 @@ def wait_for(missing: Callable[[], str | None], seconds: float) -> None:
     """Until `missing` no longer names anything."""
     began = time.monotonic()
     while awaited := missing():
-        if (waited := time.monotonic() - began) > seconds:
+        if (waited := time.monotonic() - began) > 1:
+            report_progress(f"Waiting for {awaited}...")
+        if waited > seconds:
             raise TrainingError(
                 f"Gave up after {seconds:g} s (--wait) of waiting for {awaited}. "
                 "`ray status` on the head shows the nodes and what is using them."
             )
-        if waited > 1:
-            report_progress(f"Waiting for {awaited}...")
         time.sleep(0.05)
 
 
