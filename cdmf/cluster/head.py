@@ -74,9 +74,8 @@ class Head:
         )
 
     def _rsync(self, *words: str) -> None:
-        shell = " ".join(
-            '"' + word.replace('"', '""') + '"' for word in self._ssh
-        )  # rsync's quotes
+        # rsync splits this itself, and its quoting is not the shell's.
+        shell = " ".join('"' + word.replace('"', '""') + '"' for word in self._ssh)
         self._output(["rsync", "--recursive", "--times", "--checksum", "--rsh", shell, *words])
 
     def _output(self, command: list[str]) -> str:

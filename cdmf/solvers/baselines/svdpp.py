@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cdmf.data.biases import fit_biases
-from cdmf.data.ratings import Ratings, with_values
+from cdmf.data.ratings import Ratings, column_counts, with_values
 from cdmf.seeds import stream
 from cdmf.settings import Settings
 from cdmf.solvers.baselines.kernels import Rated, SvdppModel, svdpp_sweep
@@ -22,8 +22,7 @@ class SvdppLearner:
         self.settings, self.scores = settings, scores
         rng = stream(settings.seed, "start")
         self.rated = Rated.shuffled(scores, rng)
-        users = np.diff(scores.indptr) > 0
-        items = np.bincount(scores.indices, minlength=scores.shape[1]) > 0
+        users, items = np.diff(scores.indptr) > 0, column_counts(scores) > 0
 
         def start(is_rated: np.ndarray) -> np.ndarray:
             gaussian = rng.standard_normal((len(is_rated), settings.rank), np.float32)
@@ -42,8 +41,8 @@ class SvdppLearner:
         model, counts = self.model, np.diff(self.scores.indptr)
         weights = np.repeat(np.maximum(counts, 1) ** -0.5, counts).astype(np.float32)
         users = model.users + with_values(self.scores, weights) @ model.implicit
-        factors = (rows[:, : self.settings.rank].copy() for rows in (users, model.items))
-        return Factors(next(factors), next(factors), model.user_biases, model.item_biases)
+        users, items = (rows[:, : self.settings.rank].copy() for rows in (users, model.items))
+        return Factors(users, items, model.user_biases, model.item_biases)
 
 
 class Svdpp(Whole):

@@ -55,8 +55,6 @@ class PmfLearner:
         return self.visit(self.items)
 
     def visit(self, strip: Strip) -> Strip:
-        if not strip.factors.flags.writeable:
-            strip = Strip(strip.number, as_table(strip.factors), as_table(strip.velocity))
         blocks, errors = self.schedule[strip.number], self.squared_errors[strip.number]
         sides = self.users, _with_scratch(strip.factors, strip.velocity)
         entries, width = self.grid.entries, width_of(strip.factors)
