@@ -4,7 +4,6 @@ import logging
 from typing import NamedTuple
 
 import pandas as pd
-import pyarrow as pa
 
 from cdmf.data.ratings import Ratings
 from cdmf.data.read_options import ReadOptions
@@ -27,16 +26,15 @@ class Inputs(NamedTuple):
 def read_inputs(
     data: str | None, items: str | None, test: str | None, options: ReadOptions, threads: int
 ) -> Inputs:
+    details = None
     if data is None:
         log.warning("No DATA was given, so this is the built-in sample. It is synthetic.")
         table, details, _ = sample()
+        ratings = Ratings.from_table(table)
     else:
-        table, details = rating_table(str(data), options), None
+        ratings = Ratings.from_table(rating_table(str(data), options), threads)
         items = items or companion_items(str(data))
     if items is not None:
         details = read_items(items, **{name: getattr(options, name) for name in _FOR_ITEMS})
     held_out = None if test is None else read_ratings(test, **options.given())
-    ratings = Ratings.from_table(table, threads)
-    del table
-    pa.default_memory_pool().release_unused()  # or it keeps all that reading used
     return Inputs(data, ratings, details, held_out)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 
 from cdmf.compiled import kernel
@@ -39,8 +40,11 @@ class Ratings(Record):
         )
         timestamps = table["timestamp"].to_numpy(np.float64) if "timestamp" in table else None
         values = _narrowed(table["rating"].to_numpy())
-        ratings = cls.from_codes(users, items, user_codes, item_codes, values, timestamps)
-        if repeats := len(table) - len(ratings):
+        # Free the table, if nobody else holds it. pyarrow would keep the memory for itself.
+        del table
+        pa.default_memory_pool().release_unused()
+        ratings = cls.from_codes(users, items, user_codes, item_codes, values, timestamps, threads)
+        if repeats := len(values) - len(ratings):
             log.warning(f"{repeats:,} ratings repeat a user and item; the latest of each counts.")
         return ratings
 
@@ -53,17 +57,14 @@ class Ratings(Record):
         item_codes: np.ndarray,
         values: np.ndarray,
         timestamps: np.ndarray | None = None,
+        threads: int = 1,
     ) -> Self:
         """From rows in any order; of a repeated pair the latest stays."""
         shape = (len(users) + 1, len(items) + 1)
-        order = latest_in_order(user_codes, item_codes, shape, timestamps)
-
-        def ordered(column: np.ndarray) -> np.ndarray:
-            return column if order is None else column[order]
-
-        starts = np.searchsorted(ordered(user_codes), np.arange(shape[0] + 1, dtype=np.int32))
-        matrix = csr(ordered(values), ordered(item_codes), starts, shape)
-        return cls(users, items, matrix, None if timestamps is None else ordered(timestamps))
+        pairs = latest_in_order(user_codes, item_codes, shape, timestamps)
+        matrix = csr(pairs.ordered(values, threads), pairs.items, pairs.starts, shape)
+        times = None if timestamps is None else pairs.ordered(timestamps, threads)
+        return cls(users, items, matrix, times)
 
     def __len__(self) -> int:
         return self.matrix.nnz

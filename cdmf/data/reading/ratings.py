@@ -9,7 +9,12 @@ import pandas as pd
 from cdmf.data import named
 from cdmf.data.pairs import latest_in_order
 from cdmf.data.read_options import ReadOptions
-from cdmf.data.reading.checks import mention_zeros, refuse_ids_and_dates, refuse_wide_table
+from cdmf.data.reading.checks import (
+    mention_zeros,
+    refuse_ids_and_dates,
+    refuse_other_layouts,
+    refuse_unnamed_users,
+)
 from cdmf.data.reading.columns import choose_columns, described, named_columns, usable_columns
 from cdmf.data.reading.files import RATING_FILES
 from cdmf.data.reading.parts import read_parts
@@ -65,7 +70,7 @@ def _long(
         columns["timestamp"] = after
     cells = sheet.cells(columns)
     if "user" in cells and by_name.keys() <= {"user"}:
-        refuse_wide_table(sheet, cells)
+        refuse_other_layouts(sheet, cells, "user" in by_name)
     unasked = "timestamp" in cells and not options.timestamp_column
     if unasked and not could_be_times(cells["timestamp"], named=not in_place):
         del cells["timestamp"], columns["timestamp"]
@@ -81,6 +86,7 @@ def _own(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     found = named_columns(sheet, ["user", "item", "rating"], options)
     if "user" in found or (not found and len(usable_columns(sheet)) > 2):
         return _long(sheet, options)
+    refuse_unnamed_users(sheet, options)
     table, taken = _long(sheet, options, needed=("item", "rating"))
     table.insert(0, "user", "you")
     return table, taken
@@ -92,7 +98,7 @@ def _without_repeats(table: pd.DataFrame) -> pd.DataFrame:
     ids = [table["user"], table["item"]]
     (users, user_codes), (items, item_codes) = thread_map(Vocabulary.encode, ids, threads=2)
     times = table["timestamp"].to_numpy() if "timestamp" in table else None
-    latest = latest_in_order(user_codes, item_codes, (len(users), len(items)), times)
+    latest = latest_in_order(user_codes, item_codes, (len(users), len(items)), times).rows
     if latest is None or len(latest) == len(table):
         return table
     log.info("%s repeated pair(s): the latest rating counts.", f"{len(table) - len(latest):,}")
