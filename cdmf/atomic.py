@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-_ARRAYS = re.compile(r"arrays-[0-9a-f]{16}")
+ARRAYS = re.compile(r"arrays-[0-9a-f]{16}")
 
 
 def publish(manifest: Path, write: Callable[[Path], dict[str, Any]]) -> None:
@@ -26,7 +26,7 @@ def publish(manifest: Path, write: Callable[[Path], dict[str, Any]]) -> None:
             arrays = _filled(folder / f"arrays-{secrets.token_hex(8)}", manifest.name, write)
             (arrays / manifest.name).replace(manifest)
             for earlier in folder.iterdir():
-                if _ARRAYS.fullmatch(earlier.name) and earlier != arrays:
+                if ARRAYS.fullmatch(earlier.name) and earlier != arrays:
                     shutil.rmtree(earlier, ignore_errors=True)
     except BaseException:
         if is_new:

@@ -10,7 +10,8 @@ import pytest
 
 from cdmf import limits
 from cdmf.data.read_options import ReadOptions
-from cdmf.data.reading.ratings import rating_table, read_ratings
+from cdmf.data.reading.pairs import read_pairs
+from cdmf.data.reading.ratings import rating_table, read_own_ratings, read_ratings
 from cdmf.errors import InputError
 
 HEADER = "user,item,rating\n"
@@ -183,3 +184,47 @@ def test_a_first_row_that_may_number_the_columns_is_mentioned(saved, notes):
 def test_ids_that_a_spreadsheet_rounded_are_mentioned(saved, notes):
     assert len(read_ratings(saved(HEADER + "1,0439023483,3\n1,9.78044E+12,4\n"))) == 2
     assert "column 'item' holds ids such as '9.78044E+12'" in notes.text
+
+
+@pytest.mark.parametrize("header", ["", "Nr,Kunde,Witz,Note\n"])
+def test_row_numbers_are_not_taken_for_users(saved, header):
+    path = saved(header + "".join(f"{n},{500 + n // 4},{n % 9},{n % 5}\n" for n in range(1, 30)))
+    with pytest.raises(InputError, match="--user-column 2 --item-column 3 --rating-column 4"):
+        read_ratings(path)
+    assert read_ratings(path, user_column=2, item_column=3, rating_column=4)["user"][0] == 500
+    assert read_ratings(path, item_column=2)["user"][0] == 1
+
+
+def test_one_dated_rating_for_each_user_is_not_row_numbers(saved):
+    path = saved("".join(f"{n},{500 + n},3,{10**9 + n}\n" for n in range(1, 30)))
+    assert read_ratings(path)["user"].tolist() == list(range(1, 30))
+
+
+def test_the_row_numbers_of_pairs_are_not_taken_for_users(saved):
+    with pytest.raises(InputError, match="'Id' may number the rows"):
+        read_pairs(saved("Id,u,m\n1,7,9\n"))
+    assert read_pairs(saved("Id,user,movie\n1,7,9\n")).to_numpy().tolist() == [[7, 9]]
+
+
+def test_an_average_is_not_taken_in_place_of_the_users_own_rating(saved):
+    path = saved("user_id,anime_id,score,my_score\n1,2,7.91,5\n")
+    with pytest.raises(InputError, match="column 'score' or column 'my_score'"):
+        read_ratings(path)
+    assert read_ratings(path, rating_column="my_score")["rating"].tolist() == [5]
+
+
+def test_several_people_are_not_read_as_you(saved):
+    path = saved("name,movie,rating\nAnn,Up,5\nAnn,Heat,1\nBob,Up,2\n")
+    with pytest.raises(InputError, match="'name' may say whose"):
+        read_own_ratings(path)
+    assert read_own_ratings(path, user_column="name")["user"].tolist() == ["Ann", "Ann", "Bob"]
+    assert set(read_own_ratings(path, user_column="none")["user"]) == {"you"}
+    numbered = saved("no,movie,rating\n1,Up,5\n2,Heat,1\n")
+    assert set(read_own_ratings(numbered)["user"]) == {"you"}
+
+
+def test_a_wide_table_may_come_from_a_form_and_have_several_totals(saved):
+    rows = "Timestamp,Name,Up,Heat,Average,Count\n1/2/2020,Ann,3,4,3.5,2\n1/3/2020,Bob,,2,2,1\n"
+    path = saved(rows + ",Average,3,3,,\n,Count,1,2,,\n")
+    table = read_ratings(path, wide=True, skip_bad_rows=True)
+    assert table.to_numpy().tolist() == [["Ann", "Up", 3], ["Ann", "Heat", 4], ["Bob", "Heat", 2]]

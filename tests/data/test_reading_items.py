@@ -89,3 +89,10 @@ def test_lists_of_tags_as_pandas_saves_them(tags, saved):
     table = pd.DataFrame({"id": [1], "genres": [tags]})
     for source in table, saved(table.to_csv(), "text"), saved(table.to_parquet(), "binary"):
         assert read_items(source)["tags"][0] == ["Children's", "Science Fiction"]
+
+
+def test_the_id_of_something_else_is_not_taken_for_the_items(saved):
+    songs = saved("id,title,artist_id\n1,SOS,2\n2,Waterloo,2\n3,Help,1\n")
+    assert read_items(songs)["title"].tolist() == ["SOS", "Waterloo", "Help"]
+    tags = saved("id,movie_id,title,tag\n1,7,Up,sad\n2,7,Up,fun\n3,8,Heat,long\n")
+    assert read_items(tags)["item"].tolist() == [7, 8]

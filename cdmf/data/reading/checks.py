@@ -6,8 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.cells import as_numbers, as_text
 from cdmf.data.reading.column_names import USUAL_NAMES, plain
+from cdmf.data.reading.columns import choose_columns, usable_columns
 from cdmf.data.reading.sheet import Column, Sheet
 from cdmf.errors import InputError
 
@@ -31,7 +33,46 @@ def refuse_ids_and_dates(ratings: pd.Series, where: str, by_name: bool) -> None:
         )
 
 
-def refuse_wide_table(sheet: Sheet, cells: Mapping[str, Column]) -> None:
+def refuse_other_layouts(sheet: Sheet, cells: Mapping[str, Column], user_is_named: bool) -> None:
+    """For a table whose items and ratings were taken by position."""
+    _refuse_wide_table(sheet, cells)
+    if not user_is_named and sheet.width > 3:
+        _refuse_row_numbers(sheet, cells["user"])
+
+
+def refuse_unnamed_users(sheet: Sheet, options: ReadOptions) -> None:
+    """In `name,movie,rating`, ignoring the first column would make several people into one."""
+    if sheet.header is None or options.user_column:
+        return
+    taken = choose_columns(sheet, ["item", "rating"], options, optional=["timestamp"])
+    first = usable_columns(sheet)[0]
+    if first in taken.values():
+        return
+    names = as_text(sheet.load({first: "user"})[0]).dropna()
+    if 1 < names.nunique() < len(names):
+        raise InputError(
+            f"{sheet.name}: {sheet.label(first)} may say whose ratings these are. If so, call it "
+            "'user' or name it with --user-column. If not, drop it or pass --user-column none."
+        )
+
+
+def _refuse_row_numbers(sheet: Sheet, users: Column) -> None:
+    """Taken for the users, they would put every role one column off."""
+    first = as_numbers(users[:200]).to_numpy()
+    if len(first) < 10 or not np.array_equal(first, np.arange(len(first)) + (first[0] == 1)):
+        return
+    # One rating for each user begins alike, but its fourth column does not look like ratings.
+    usable = usable_columns(sheet)
+    if len(usable) > 3 and as_numbers(sheet.load({usable[3]: ""})[0]).abs().max() <= 100:
+        user, item, rating = (n + 1 for n in usable[1:4])
+        raise InputError(
+            f"{sheet.name}: {sheet.label(usable[0])} seems to number the rows. If so, pass "
+            f"--user-column {user} --item-column {item} --rating-column {rating}. "
+            f"If it holds the users, pass --item-column {user}."
+        )
+
+
+def _refuse_wide_table(sheet: Sheet, cells: Mapping[str, Column]) -> None:
     """Read by position, a users x items table would give its first ratings as item ids."""
     users = as_text(cells["user"][:200]).fillna("")
     # Numbers as item ids make the header look like data, but for its first cell.

@@ -34,6 +34,7 @@ USUAL_NAMES = {
     "title": _names(f"{_TITLES} name primarytitle originaltitle"),
     "tags": _names("genres genre tags tag taglist categories category keywords labels topics"),
 }
+OWN_RATINGS = {name for name in USUAL_NAMES["rating"] if name.startswith(("my", "your", "user"))}
 
 
 def plain(name: str) -> str:

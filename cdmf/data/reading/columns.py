@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from cdmf.data.read_options import ReadOptions
-from cdmf.data.reading.column_names import USUAL_NAMES, plain
+from cdmf.data.reading.column_names import OWN_RATINGS, USUAL_NAMES, plain
 from cdmf.data.reading.sheet import Sheet
 from cdmf.errors import InputError
 
@@ -30,6 +30,8 @@ def named_columns(
                     f"{sheet.name} has several columns named {name!r}. "
                     f"Give the number of the right one with --{role}-column."
                 )
+            if role == "rating":
+                _refuse_rival_ratings(sheet, header, name)
             found[role] = header.index(name)
     return found
 
@@ -67,6 +69,17 @@ def usable_columns(sheet: Sheet) -> list[int]:
 
 def described(labels: Mapping[str, str]) -> str:
     return ", ".join(f"{role} from {label}" for role, label in labels.items())
+
+
+def _refuse_rival_ratings(sheet: Sheet, header: list[str], name: str) -> None:
+    """Beside `my_score`, a column called `score` may well be the item's average."""
+    own = [other for other in header if other in OWN_RATINGS]
+    if own and name not in OWN_RATINGS:
+        one, other = (sheet.label(header.index(each)) for each in (name, own[0]))
+        raise InputError(
+            f"{sheet.name}: the ratings could be in {one} or {other}. "
+            "Name the right one with --rating-column."
+        )
 
 
 def _position(sheet: Sheet, role: str, name: str) -> int:

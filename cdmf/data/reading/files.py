@@ -19,6 +19,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from cdmf.atomic import ARRAYS
 from cdmf.data import named
 from cdmf.errors import InputError
 from cdmf.limits import require_memory
@@ -26,7 +27,9 @@ from cdmf.limits import require_memory
 RATING_FILES = re.compile(r"u\.data$|.*ratings?(?![a-z])", re.IGNORECASE)
 ITEM_FILES = re.compile(r"u\.item$|(movies?|items|anime|anime_info)\.", re.IGNORECASE)
 _NOT_DATA = re.compile(
-    r"[._]|~\$|readme|licen[cs]e|thumbs\.db$|.*\.(sh|pl|py|ipynb|md|html|pdf|ini)$", re.IGNORECASE
+    r"[._]|~\$|readme|licen[cs]e|thumbs\.db$|cdmf-checkpoint$|cdmf\.toml$"
+    r"|.*\.(sh|pl|py|ipynb|md|html|pdf|ini)$",
+    re.IGNORECASE,
 )
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -180,7 +183,14 @@ def _remote_files(address: str) -> list[File]:
 
 def _visible(paths: list[str]) -> list[str]:
     shown = [path for path in paths if not any(map(_NOT_DATA.match, Path(path).parts))]
-    return sorted(shown, key=_natural)
+    return sorted(_without_models(shown), key=_natural)
+
+
+def _without_models(paths: list[str]) -> list[str]:
+    """After `cdmf run .`, the model lies among the data, and has files named for the ratings."""
+    arrays = {folder for path in paths if ARRAYS.fullmatch((folder := Path(path).parent).name)}
+    ours = arrays | {f.with_name(name) for f in arrays for name in ("model.json", "export")}
+    return [path for path in paths if ours.isdisjoint([Path(path), Path(path).parent])]
 
 
 def _natural(name: str) -> str:

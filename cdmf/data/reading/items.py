@@ -16,7 +16,7 @@ import pandas as pd
 from cdmf.data import named
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.cells import as_numbers, as_series, as_text
-from cdmf.data.reading.column_names import USUAL_NAMES
+from cdmf.data.reading.column_names import USUAL_NAMES, plain
 from cdmf.data.reading.columns import described, named_columns, usable_columns
 from cdmf.data.reading.files import ITEM_FILES, all_files
 from cdmf.data.reading.parts import read_parts
@@ -66,6 +66,7 @@ def companion_items(source: Any) -> Any:
 
 def _items(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     columns = named_columns(sheet, ["item", "title", "tags"], options, _NAMES)
+    columns |= _own_id(sheet, columns, options)
     free = [n for n in usable_columns(sheet) if n not in columns.values()]
     if "item" not in columns:
         if free and free[0] < columns.get("title", sheet.width):
@@ -106,6 +107,19 @@ def _items(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
         f", tags from {len(flags)} 0/1 columns" if flags else ""
     )
     return table[["item", "title", "tags"]], taken
+
+
+def _own_id(sheet: Sheet, columns: dict[str, int], options: ReadOptions) -> dict[str, int]:
+    """In `id,title,artist_id` the item is `id`, for one artist has several titles."""
+    header = [plain(name) for name in sheet.header or []]
+    if options.item_column or "id" not in header or not {"item", "title"} <= columns.keys():
+        return {}
+    if (own := header.index("id")) in columns.values():
+        return {}
+    cells = sheet.cells({"own": own, "item": columns["item"], "title": columns["title"]})
+    table = pd.DataFrame({role: as_text(column) for role, column in cells.items()})
+    titles = table.drop_duplicates(["item", "title"])["item"]
+    return {"item": own} if table["own"].is_unique and titles.duplicated().mean() > 0.1 else {}
 
 
 def _flag_columns(sheet: Sheet, loaded: dict[int, Column]) -> dict[int, str]:

@@ -89,15 +89,20 @@ def _faulty(role: str, values: pd.Series) -> np.ndarray:
 
 
 def names_totals(label: object) -> bool:
-    return bool(re.fullmatch(r"(?i)((grand )?totals?|sum|average|mean):?", str(label)))
+    return bool(
+        re.fullmatch(r"(?i)((grand )?totals?|sum|average|avg|mean|median|count):?", str(label))
+    )
 
 
 def _totals(ids: pd.Series, is_wide: bool) -> np.ndarray | None:
-    """The last row, if it alone is labelled as totals. A wide one has become several by now."""
-    if not names_totals(ids.iloc[-1]):
-        return None
-    labelled = (ids == ids.iloc[-1]).to_numpy()
-    return labelled if is_wide or labelled.sum() == 1 else None
+    """The last rows, if they alone are labelled as totals. A wide one has become several by now."""
+    totals, end = np.zeros(0, bool), len(ids)
+    while end and names_totals(ids.iloc[end - 1]):
+        labelled = (ids == ids.iloc[end - 1]).to_numpy()
+        if not is_wide and labelled.sum() > 1:
+            break
+        totals, end = (totals | labelled if len(totals) else labelled), int(labelled.argmax())
+    return totals if len(totals) else None
 
 
 def _mention_rounded(ids: Column, where: str) -> None:

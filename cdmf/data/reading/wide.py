@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cdmf.data.read_options import ReadOptions
 from cdmf.data.reading.cells import as_series
-from cdmf.data.reading.column_names import USUAL_NAMES
+from cdmf.data.reading.column_names import USUAL_NAMES, plain
 from cdmf.data.reading.columns import named_columns, usable_columns
 from cdmf.data.reading.rows import good_rows, names_totals
 from cdmf.data.reading.sheet import Column, NoRowsError, Sheet
@@ -23,11 +23,12 @@ _USER_NAMES = {"user": [name for name in USUAL_NAMES["user"] if name.startswith(
 
 def wide_ratings(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     """One rating for each filled cell, row by row. Without a header, items count from 1."""
-    user = named_columns(sheet, ["user"], options, _USER_NAMES).get("user", 0)
-    # Before the users, a column without a name is the row numbers that pandas saves.
-    usable = set(usable_columns(sheet))
+    first = int(sheet.width > 1 and _names_times(sheet, 0))
+    user = named_columns(sheet, ["user"], options, _USER_NAMES).get("user", first)
+    # Before the users come the row numbers that pandas saves, and the time that a form was sent.
+    usable = {n for n in usable_columns(sheet) if not _names_times(sheet, n)}
     others = [n for n in range(sheet.width) if n > user or (n < user and n in usable)]
-    if sheet.header and others and names_totals(sheet.header[others[-1]]):
+    while sheet.header and others and names_totals(sheet.header[others[-1]]):
         log.warning("%s: left out %s, as totals.", sheet.name, sheet.label(others.pop()))
     if not others:
         raise InputError(f"{sheet.name} has one column, and --wide needs one for each item too.")
@@ -54,6 +55,10 @@ def wide_ratings(sheet: Sheet, options: ReadOptions) -> tuple[pd.DataFrame, str]
     labels = {"user": sheet.label(user), "item": "the header", "rating": "the cell"}
     table = good_rows(dataclasses.replace(sheet, place=place), labels, long, options)
     return table, f"user from {sheet.label(user)}, and {len(others):,} columns of items"
+
+
+def _names_times(sheet: Sheet, column: int) -> bool:
+    return sheet.header is not None and plain(sheet.header[column]) == "timestamp"
 
 
 def _filled(cells: pd.Series) -> pd.Series:
