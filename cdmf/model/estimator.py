@@ -22,7 +22,7 @@ from cdmf.model.exporting import export
 from cdmf.model.fitted import Fitted
 from cdmf.model.guests import Guests, usable_ratings
 from cdmf.model.intervals import has_intervals, intervals
-from cdmf.model.naming import listed, pair_codes
+from cdmf.model.naming import listed, pair_codes, paired
 from cdmf.model.questions import ExplainOptions, ExportOptions, ListOptions, RecommendOptions
 from cdmf.model.recommending import allowed_items, recommendations
 from cdmf.model.similar import similar_items, similar_users
@@ -112,6 +112,7 @@ class CDMF:
 
     def predict(self, users: Any, items: Any) -> np.ndarray:
         """The rating for each pair. Either side may be one id, which pairs with all the others."""
+        users, items = paired(users, items)
         fitted = self._model_of(users)
         return fitted.predict(*pair_codes(fitted, users, items), self.threads_)
 
@@ -120,12 +121,11 @@ class CDMF:
 
         A Bayesian model adds `low` and `high`, which hold the rating with the chance `coverage`.
         """
+        users, items = paired(users, items)
         fitted = self._model_of(users)
         codes = pair_codes(fitted, users, items)
         known_user, known_item = fitted.known(*codes)
-        pairs = {"user": users, "item": items}
-        given = {name: x if np.isscalar(x) else pd.Index(x) for name, x in pairs.items()}
-        columns = given | {"rating": fitted.predict(*codes, self.threads_)}
+        columns = {"user": users, "item": items, "rating": fitted.predict(*codes, self.threads_)}
         if coverage is not None or has_intervals(fitted):
             columns |= intervals(fitted, *codes, coverage, self.threads_)
         return pd.DataFrame(columns | {"known_user": known_user, "known_item": known_item})
@@ -146,6 +146,7 @@ class CDMF:
         self, users: Any = None, n: int = 10, by: str = "blend", **filters: Any
     ) -> Iterator[pd.DataFrame]:
         """As `recommend`, a bounded number of rows at a time."""
+        users = None if users is None else listed(users)
         fitted, options = self._model_of(users), RecommendOptions(n, by)
         allowed = allowed_items(fitted, **filters)
         return recommendations(fitted, self._derived, users, options, allowed, self.threads_)
@@ -164,10 +165,11 @@ class CDMF:
 
     def community_of(self, users: Any) -> pd.arrays.IntegerArray:
         """Each user's community; missing for an unknown user."""
+        users = listed(users)
         fitted = self._model_of(users)
         community = pd.array(np.append(fitted.partition.community, -1), "Int32")
         community[-1] = pd.NA
-        return community[fitted.ratings.users.lookup(listed(users))]
+        return community[fitted.ratings.users.lookup(users)]
 
     def fold_in(self, ratings: Any) -> Self:
         """A new model that also knows these users. This one and its items are unchanged.
@@ -213,7 +215,7 @@ class CDMF:
     def _become(self, fitted: Fitted) -> None:
         self._fitted, self._derived, self._guests = fitted, Derived(fitted), None
 
-    def _model_of(self, users: Any) -> Fitted:
+    def _model_of(self, users: pd.Index | None) -> Fitted:
         """A model that is right about these users; about all, for None."""
         if not hasattr(self, "_fitted"):
             raise InputError("This model has not been fitted: call fit first.")

@@ -65,7 +65,7 @@ class Fitted(Record):
     def require_factors(self, purpose: str) -> None:
         if not isinstance(self.parts[0].predictor, Factors):
             raise InputError(
-                f"{purpose} needs factors, and a {self.settings.solver} model has none. "
+                f"{purpose} needs factors, and this {self.settings.solver} model has none. "
                 "Train with a solver that factorises, such as fpsg."
             )
 

@@ -4,7 +4,6 @@ one, so that folding in takes no longer for a million users than for a hundred."
 import dataclasses
 import logging
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from cdmf.data.vocabulary import Vocabulary
 from cdmf.errors import InputError
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted, Part
-from cdmf.model.naming import item_codes_by_title, listed
+from cdmf.model.naming import item_codes, unmatched
 from cdmf.model.updating import refuse_other_scale, with_users
 
 log = logging.getLogger(__name__)
@@ -34,32 +33,28 @@ class Guests:
     def everyone(self) -> Fitted:
         return with_users(self.host, self.table, self.derived, self.threads)
 
-    def model_of(self, users: Any) -> Fitted:
+    def model_of(self, users: pd.Index | None) -> Fitted:
         """The cheapest model that is right about these users."""
         if users is None:
             return self.everyone
         vocabulary = self.alone.ratings.users
-        is_guest = vocabulary.lookup(listed(users)) != vocabulary.unknown
+        is_guest = vocabulary.lookup(users) != vocabulary.unknown
         return self.alone if is_guest.all() else self.everyone if is_guest.any() else self.host
 
 
 def usable_ratings(fitted: Fitted, table: pd.DataFrame) -> pd.DataFrame:
     """The ratings of items that the model knows, by id or by title."""
     fitted.require_factors("Folding in")
-    items = fitted.ratings.items
-    codes = items.lookup(table["item"])
-    if (is_strange := codes == items.unknown).any():
-        codes[is_strange] = item_codes_by_title(fitted, table["item"][is_strange])
-        is_known = codes != items.unknown
-        if not is_known.all():
-            example = str(table["item"][~is_known].iloc[0])
-            if not is_known.any():
-                raise InputError(f"The model has none of the rated items, such as {example!r}.")
-            log.warning(
-                f"Ignored {np.sum(~is_known):,} rating(s) of items that are not in the model, "
-                f"such as {example!r}."
-            )
-        table = table[is_known].assign(item=items.ids[codes[is_known]])
+    items, asked = fitted.ratings.items, pd.Index(table["item"])
+    codes = item_codes(fitted, asked)
+    if not (is_known := codes != items.unknown).all():
+        examples = unmatched(fitted, asked[~is_known])
+        if not is_known.any():
+            raise InputError(f"The model has none of the rated items, {examples}")
+        count = np.sum(~is_known)
+        log.warning(f"Ignored {count:,} rating(s) of items that are not in the model, {examples}")
+        table = table[is_known]
+    table = table.assign(item=items.ids[codes[is_known]])
     refuse_other_scale(table["rating"].to_numpy(), fitted.scale)
     return table
 

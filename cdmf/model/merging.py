@@ -31,8 +31,11 @@ def merged_ratings(old: Ratings, table: pd.DataFrame, items: Vocabulary, threads
     slots, is_repeat = _slots(starts, old.matrix.indices, users, columns)
     is_added, replaces = ~is_repeat, np.flatnonzero(is_repeat)
     times = np.full(len(new), np.nan) if new.timestamps is None else new.timestamps
-    if old.timestamps is not None:
-        is_older = times[replaces] < old.timestamps[slots[replaces]]
+    old_times = old.timestamps
+    if old_times is None and new.timestamps is not None:
+        old_times = np.full(len(old), np.nan)  # the next update needs the new ones' times
+    if old_times is not None:
+        is_older = times[replaces] < old_times[slots[replaces]]
         if is_older.any():
             log.info(f"{is_older.sum():,} rating(s) are older than the model's, which stay.")
         replaces = replaces[~is_older]
@@ -47,7 +50,7 @@ def merged_ratings(old: Ratings, table: pd.DataFrame, items: Vocabulary, threads
         return column
 
     pairs = [(old.matrix.data, values), (old.matrix.indices, columns)]
-    dated = [] if old.timestamps is None else [(old.timestamps, times)]
+    dated = [] if old_times is None else [(old_times, times)]
     *all_times, all_values, all_columns = thread_map(merge, dated + pairs, threads)
     added_starts, shape = added_before[new.matrix.indptr], new.matrix.shape
     matrix = csr(all_values, all_columns, starts + added_starts, shape)
@@ -97,7 +100,7 @@ def _encoded(table: pd.DataFrame, users: Vocabulary, items: Vocabulary, dtype: n
     codes = users.lookup(table["user"]), items.lookup(table["item"])
     ratings = Ratings.from_codes(users, items, *codes, values, times)
     if repeats := len(table) - len(ratings):
-        log.warning(f"{repeats:,} ratings repeat a user and item; the latest of each counts.")
+        log.warning(f"{repeats:,} rating(s) repeat a user and item; the latest of each counts.")
     return ratings
 
 

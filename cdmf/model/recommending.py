@@ -10,7 +10,7 @@ import pandas as pd
 from cdmf.errors import InputError
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
-from cdmf.model.naming import listed, own_ids, titles_of
+from cdmf.model.naming import item_codes, listed, own_ids, titles_of, unmatched
 from cdmf.model.questions import FILTERS, RecommendOptions
 from cdmf.model.ranking import top_items
 from cdmf.options import refuse_unknown
@@ -25,7 +25,7 @@ _MOST_TAGS_NAMED = 30
 def recommendations(
     fitted: Fitted,
     derived: Derived,
-    users: Any,
+    users: pd.Index | None,
     options: RecommendOptions,
     allowed: np.ndarray,
     threads: int,
@@ -35,9 +35,8 @@ def recommendations(
     if users is None:
         ids, codes = vocabulary.ids, np.arange(len(vocabulary), dtype=np.int32)
     else:
-        asked = listed(users)
-        codes = vocabulary.lookup(asked)
-        ids = own_ids(vocabulary, asked, codes)
+        codes = vocabulary.lookup(users)
+        ids = own_ids(vocabulary, users, codes)
     if strangers := np.count_nonzero(codes == vocabulary.unknown):
         log.info(f"{strangers:,} user(s) are not in the model, and get the popular list.")
     for span in spans(len(codes), max(1, _ROWS_A_PIECE // min(options.n, len(allowed)))):
@@ -82,9 +81,9 @@ def allowed_items(
 
 def _among(fitted: Fitted, items: Any) -> np.ndarray:
     vocabulary, asked = fitted.ratings.items, listed(items)
-    codes = vocabulary.lookup(asked)
+    codes = item_codes(fitted, asked)
     if len(strange := asked[codes == vocabulary.unknown]):
-        log.warning(f"{len(strange):,} item(s), such as {str(strange[0])!r}, are not in the model.")
+        log.warning(f"{len(strange):,} item(s) are not in the model, {unmatched(fitted, strange)}")
     return np.bincount(codes, minlength=len(vocabulary) + 1) > 0
 
 

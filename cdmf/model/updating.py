@@ -14,6 +14,7 @@ from cdmf.model.blas import serial_blas
 from cdmf.model.derived import Derived
 from cdmf.model.fitted import Fitted
 from cdmf.model.merging import Merged, by_item, merged_catalogue, merged_ratings
+from cdmf.model.naming import item_codes_by_title
 from cdmf.model.relearning import Change, grown, relearned
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ def updated(
     """Users and items both move."""
     fitted.require_factors("Updating")
     refuse_other_scale(table["rating"].to_numpy(), fitted.scale)
+    _refuse_titles(fitted, table["item"], details)
     items = fitted.ratings.items.extended(table["item"])
     items = items if details is None else items.extended(details["item"])
     merged = merged_ratings(fitted.ratings, table, items, threads)
@@ -73,6 +75,28 @@ def refuse_other_scale(ratings: np.ndarray, scale: Scale) -> None:
         raise InputError(
             f"These ratings run from {ratings.min():g} to {ratings.max():g}, but the model's run "
             f"from {scale.low:g} to {scale.high:g}. Convert them to its scale, or train afresh."
+        )
+    if margin and outside.any():
+        log.warning(
+            f"{outside.sum():,} rating(s), such as {ratings[outside][0]:g}, lie far outside the "
+            f"model's {scale.low:g} to {scale.high:g}. They count as they are."
+        )
+
+
+def _refuse_titles(fitted: Fitted, asked: pd.Series, details: pd.DataFrame | None) -> None:
+    """Fold-in takes titles. Here each would become a new item for good, beside the one meant."""
+    if asked.dtype.kind == "i" or not fitted.has_titles:
+        return
+    items = fitted.ratings.items
+    meant = items if details is None else items.extended(details["item"])
+    new = asked[meant.lookup(asked) == meant.unknown].drop_duplicates()
+    if new.empty:
+        return
+    codes = item_codes_by_title(fitted, new)
+    if len(found := np.flatnonzero(codes != items.unknown)):
+        raise InputError(
+            f"{str(new.iloc[found[0]])!r} is the title of item {items.ids[codes[found[0]]]}, and "
+            "an update needs ids. If it is the id of a new item, list it in the --items file."
         )
 
 

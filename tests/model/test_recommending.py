@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import tracemalloc
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -187,3 +188,37 @@ def test_ndcg_on_movielens(real_data, name, least):
     measured = ndcg(model.recommend().groupby("user")["item"].agg(list), test)
     assert measured >= least
     assert cdmf.evaluate(model, test, top=10)["ranking"]["ndcg"] == pytest.approx(measured)
+
+
+def test_filters_take_titles_too(small_model):
+    first, second = small_model.recommend(1, 2)["item"]
+    assert small_model.recommend(1, 1, exclude_items=f"sample film {first}")["item"][0] == second
+
+
+def test_a_number_among_titles_is_a_title(small):
+    items = pd.DataFrame({"item": [1, 2, 3], "title": ["Up", "Heat", "30 (2007)"]})
+    model = cdmf.CDMF("bias", communities=1).fit(small.ratings, items)
+
+    def rated(*asked):
+        guest = model.fold_in(pd.DataFrame({"item": asked, "rating": 4}))
+        return set(guest.explain("you", 9).because["item"])
+
+    assert rated("Up", "Heat", "30") == {1, 2, 3}
+    assert rated("Up", "Heat", "31") == {1, 2, 31}
+    assert rated("Up", "20", "30") == {1, 20, 30}
+
+
+def test_ids_may_come_from_an_iterator(small_model):
+    guest = small_model.fold_in(pd.DataFrame({"item": [1], "rating": [5]}))
+    assert guest.recommend(iter(["you"])).equals(guest.recommend("you"))
+    assert guest.predict_table(iter(["you"]), iter([7])).equals(guest.predict_table("you", 7))
+    assert len(guest.community_of(iter(["you"]))) == 1
+
+
+def test_any_single_id_pairs_with_many_and_other_shapes_are_refused(small_model):
+    assert len(small_model.predict(uuid.uuid4(), [1, 2])) == 2
+    assert small_model.predict(np.array(1), 2) == small_model.predict(1, 2)
+    with pytest.raises(cdmf.InputError, match="one column"):
+        small_model.predict(np.ones((2, 1), int), [1, 2])
+    with pytest.raises(cdmf.InputError, match="no order"):
+        small_model.predict({1, 2}, [3, 4])

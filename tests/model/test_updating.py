@@ -173,3 +173,22 @@ def test_many_small_updates_do_not_drift(small):
 def test_left_out_movielens_users_come_within_001_of_a_full_fit(real_data):
     errors = left_out_errors()
     assert max(errors["fold_in"], errors["update"]) < errors["full fit"] + 0.01
+
+
+def test_a_title_does_not_become_a_new_item(model):
+    new = pd.DataFrame({"user": [1], "item": ["Sample film 2"], "rating": [4]})
+    with pytest.raises(cdmf.InputError, match="title of item 2"):
+        model.update(new)
+    model.update(new, pd.DataFrame({"item": ["Sample film 2"], "title": ["Another"]}))
+    assert model.predict_table(1, "Sample film 2")["known_item"].all()
+
+
+def test_an_undated_model_keeps_the_times_of_its_updates(model):
+    for rating, time in (1, 200), (5, 100):
+        model.update(pd.DataFrame([[1, 2, rating, time]]))
+    assert model.explain(1, 2).own_rating == 1
+
+
+def test_a_stray_rating_is_mentioned(model, caplog):
+    model.update(pd.DataFrame({"user": 999, "item": range(1, 21), "rating": [4] * 19 + [55]}))
+    assert "such as 55, lie far outside" in caplog.text
