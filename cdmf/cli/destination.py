@@ -21,6 +21,8 @@ RUNS = Path("runs")
 @contextmanager
 def destination(out: str | None, overwrite: bool, resume: bool = False) -> Iterator[Path]:
     """`out`, checked before any work is done, or a numbered folder."""
+    if out == "":  # an unset shell variable, which would mean the working folder
+        raise InputError("--out is empty. Name a folder.")
     with ExitStack() as stack:
         if out is None:
             check_destination(RUNS, overwrite=True)
@@ -33,6 +35,13 @@ def destination(out: str | None, overwrite: bool, resume: bool = False) -> Itera
         stack.callback(_remove_empty, made)
         stack.enter_context(_holding(Unfinished(folder), overwrite, resume))
         yield folder
+
+
+def mention_stale_files(folder: Path) -> None:
+    """For a folder whose model has just been replaced."""
+    for name, writer in (("report.html", "report"), ("export", "export --overwrite")):
+        if (folder / name).exists():
+            log.warning(f"{folder / name} is of the earlier model; `cdmf {writer}` renews it.")
 
 
 @contextmanager

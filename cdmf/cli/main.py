@@ -34,6 +34,11 @@ class _Cdmf(click.Group):
         except MemoryError:
             click.echo("Error: Out of memory. Try a lower --rank, or fewer ratings.", err=True)
             sys.exit(InputError.exit_code)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:  # such as a full disk behind standard output
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(CdmfError.exit_code)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             sys.exit(INTERRUPTED)

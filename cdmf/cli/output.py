@@ -43,7 +43,12 @@ class OutputOptions(Options):
             object.__setattr__(self, "out", None)
         if self.out is None and self.format == "parquet" and sys.stdout.isatty():
             raise InputError("Parquet is not text. Give --out FILE.")
-        if self.out is not None and not self.overwrite and Path(self.out).expanduser().is_file():
+        if self.out is None:
+            return
+        path = Path(self.out).expanduser()
+        if path.is_dir() or self.out.endswith("/"):
+            raise InputError(f"--out names a file, such as {path / 'results.csv'}, not a folder.")
+        if path.is_file() and not self.overwrite:
             raise InputError(f"{self.out} exists. Choose another name, or --overwrite.")
 
     def write(self, pieces: Any) -> None:

@@ -33,6 +33,8 @@ def summarise(
             "ratings": len(ratings),
             "users": len(ratings.users),
             "items": len(ratings.items),
+            "lowest": float(fitted.scale.low),
+            "highest": float(fitted.scale.high),
         },
         "where": where,
         "settings": fitted.settings.given(),
@@ -59,7 +61,8 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     data, communities = summary["data"], summary["communities"]
     kind = "synthetic ratings" if data["synthetic"] else "ratings"
     click.echo(
-        f"{data['ratings']:,} {kind} by {data['users']:,} users of {data['items']:,} items\n"
+        f"{data['ratings']:,} {kind} by {data['users']:,} users of {data['items']:,} items, "
+        f"from {data['lowest']:.10g} to {data['highest']:.10g}\n"
     )
     print_table(
         ["Community", "Users", "Ratings", "Its worker's ratings"],

@@ -130,6 +130,8 @@ def test_run_scores_lists_beside_popularity(command, small):
         ("recommend m --tag Nope", "no tag 'Nope'"),
         ("recommend m --out own.csv", "own.csv exists"),
         ("recommend m --out a.xlsx", "Cannot write .xlsx"),
+        ("recommend m --out lists/", "not a folder"),
+        ("run --out=", "--out is empty"),
         ("recommend m --ratings nowhere.csv", "nowhere.csv"),
         ("recommend m --ratings percent.csv", "Convert them"),
         ("similar m", "one of --item and --user"),
@@ -147,3 +149,30 @@ def test_bad_usage_exits_with_2_and_changes_nothing(ask, command, line, message)
     before, result = files("."), command(*line.split())
     assert result.exit_code == 2 and message in result.stderr and not result.stdout
     assert files(".") == before
+
+
+def test_predict_counts_the_unknown_ids(ask, command):
+    notes = command("predict", "m", "new.csv").stderr
+    assert "2 of 3 pairs have an unknown user, such as '900'" in notes
+    assert "2 of 3 pairs have an unknown item, such as '901'" in notes
+
+
+def test_a_full_disk_behind_standard_output_is_one_message(ask, command, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("cdmf.data.writing._csv", fail)
+    result = command("recommend", "m")
+    assert result.exit_code == 1 and "No space left" in result.stderr
+
+
+@pytest.mark.parametrize("out", [".", "model"])
+def test_a_run_can_be_repeated_into_the_folder_of_its_data(command, small, out):
+    small.ratings.to_csv("part-1.csv", index=False)
+    small.items.to_parquet("movies.parquet")
+    assert "items, from 1 to 5" in command("run", ".", "--out", out).stdout
+    command("export", out)
+    again = command("run", ".", "--out", out, "--overwrite", "--json")
+    assert json.loads(again.stdout)["data"]["ratings"] == len(small.ratings)
+    assert cdmf.load(out).fitted_.has_titles
+    assert "export is of the earlier model" in again.stderr

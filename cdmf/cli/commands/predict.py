@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 import click
@@ -5,6 +6,8 @@ import click
 from cdmf.cli.flags import flags_of
 from cdmf.cli.output import OutputOptions, threads_flag
 from cdmf.data.read_options import ReadOptions
+
+log = logging.getLogger(__name__)
 
 
 @click.command("predict")
@@ -25,4 +28,11 @@ def command(
     from cdmf.model.estimator import load
 
     estimator, asked = load(model, threads), read_pairs(pairs, **reading.given())
-    output.write(estimator.predict_table(asked["user"], asked["item"], coverage))
+    table = estimator.predict_table(asked["user"], asked["item"], coverage)
+    for role in ("user", "item"):
+        if len(unknown := table.loc[~table[f"known_{role}"], role]):
+            log.warning(
+                f"{len(unknown):,} of {len(table):,} pairs have an unknown {role}, "
+                f"such as {str(unknown.iloc[0])!r}."
+            )
+    output.write(table)

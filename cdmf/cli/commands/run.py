@@ -53,7 +53,7 @@ def command(config: Path | None, **flags: Any) -> None:
     if not run.cluster and ray_address(values.get("ray")) in (None, "local"):
         mention_cluster(flags | {"config": config})
 
-    from cdmf.cli.destination import destination
+    from cdmf.cli.destination import destination, mention_stale_files
     from cdmf.cli.summary import print_summary
 
     with destination(run.out, run.overwrite, run.resume) as folder:
@@ -64,6 +64,8 @@ def command(config: Path | None, **flags: Any) -> None:
             summary = run_on_cluster(values, cluster_file, folder, run.overwrite, run.resume)
         else:
             summary = _run_here(values, run, folder)
+    if run.overwrite:
+        mention_stale_files(folder)
     print_summary(summary, run.json)
 
 

@@ -33,6 +33,7 @@ def command(model: str, data: str, threads: int | None, **flags: Any) -> None:
     """
     options, reading = UpdateOptions.pick(flags), ReadOptions.pick(flags)
 
+    from cdmf.cli.destination import mention_stale_files
     from cdmf.cli.inputs import read_inputs
     from cdmf.model.estimator import load
     from cdmf.model.storage import MANIFEST, check_destination, save_model
@@ -58,9 +59,7 @@ def command(model: str, data: str, threads: int | None, **flags: Any) -> None:
     )
     if repeats := len(table) - added:
         log.info(f"The model had {counted(repeats, 'pair')} already; the latest rating counts.")
-    for name, writer in (("report.html", "report"), ("export", "export --overwrite")):
-        if (folder / name).exists():
-            log.warning(f"{folder / name} is of the earlier model; `cdmf {writer}` renews it.")
+    mention_stale_files(folder)
 
 
 def _contents(path: Path) -> bytes | None:
