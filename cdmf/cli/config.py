@@ -9,6 +9,7 @@ import click
 
 from cdmf.errors import InputError
 from cdmf.options import refuse_unknown
+from cdmf.paths import user_path
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,6 @@ def with_config(flags: dict[str, Any], path: Path | None) -> dict[str, Any]:
 
 def _beside(config: Path, value: str, name: str) -> str:
     """A path in the file starts from the file's folder. Addresses and named data are no paths."""
-    path = config.parent / Path(value).expanduser()
+    path = config.parent / user_path(value)
     is_path = name == "out" or path.exists() or ("*" in value and "://" not in value)
     return str(path) if is_path else value

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from cdmf.errors import DivergedError, InputError
 from cdmf.model.storage import check_destination
+from cdmf.paths import user_path
 from cdmf.training.resuming import Unfinished
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def destination(out: str | None, overwrite: bool, resume: bool = False) -> Itera
             folder = _latest_unfinished() if resume else _claim_number()
             made = [folder, RUNS]
         else:
-            folder = Path(out).expanduser()
+            folder = user_path(out)
             check_destination(folder, overwrite)
             made = [path for path in (folder, *folder.parents) if not path.exists()]
         stack.callback(_remove_empty, made)

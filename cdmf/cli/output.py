@@ -2,13 +2,13 @@
 
 import dataclasses
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from cdmf.errors import InputError
 from cdmf.options import Options, option
+from cdmf.paths import user_path
 from cdmf.training.resources import Resources
 
 _MOST_ROWS_SHOWN = 200
@@ -45,7 +45,7 @@ class OutputOptions(Options):
             raise InputError("Parquet is not text. Give --out FILE.")
         if self.out is None:
             return
-        path = Path(self.out).expanduser()
+        path = user_path(self.out)
         if path.is_dir() or self.out.endswith("/"):
             raise InputError(f"--out names a file, such as {path / 'results.csv'}, not a folder.")
         if path.is_file() and not self.overwrite:

@@ -11,6 +11,7 @@ from typing import Any
 from cdmf.data import named
 from cdmf.data.reading.files import ITEM_FILES, RATING_FILES, all_files, blaming, data_files
 from cdmf.options import as_toml
+from cdmf.paths import user_path
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def write_config(values: dict[str, Any], folder: Path) -> None:
 
 
 def _stage(source: str, usual_names: re.Pattern, into: Path) -> str:
-    path = Path(source).expanduser()
+    path = user_path(source)
     if "://" in source or named.is_named(source):
         return source
     if source != "-" and not path.exists() and not glob.glob(str(path), recursive=True):  # noqa: PTH207

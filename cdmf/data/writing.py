@@ -19,6 +19,7 @@ import pyarrow.parquet
 
 from cdmf.data.formulas import escaped
 from cdmf.errors import InputError
+from cdmf.paths import user_path
 from cdmf.threads import available_threads, spans, thread_map
 
 _SUFFIXES = {"": "csv", ".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -45,7 +46,7 @@ def write_table(
         write(frame, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
-    with replacing(Path(path).expanduser()) as file:
+    with replacing(user_path(path)) as file:
         write(frame, file)
 
 

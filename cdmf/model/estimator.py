@@ -29,6 +29,7 @@ from cdmf.model.similar import similar_items, similar_users
 from cdmf.model.storage import load_model, save_model
 from cdmf.model.updating import updated
 from cdmf.options import refuse_unknown
+from cdmf.paths import user_path
 from cdmf.settings import Settings
 from cdmf.training.engines.choose import open_engine
 from cdmf.training.resources import Resources
@@ -194,13 +195,13 @@ class CDMF:
         return self
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        save_model(self.fitted_, Path(folder).expanduser(), overwrite)
+        save_model(self.fitted_, user_path(folder), overwrite)
 
     def export(
         self, folder: str | os.PathLike[str], format: str = "parquet", overwrite: bool = False
     ) -> list[Path]:
         """Write factors, biases and communities as parquet, csv or libmf; return the files."""
-        return export(self.fitted_, Path(folder).expanduser(), ExportOptions(format, overwrite))
+        return export(self.fitted_, user_path(folder), ExportOptions(format, overwrite))
 
     @property
     def derived_(self) -> Derived:
@@ -229,6 +230,6 @@ def _details(ratings: Any, items: Any) -> pd.DataFrame | None:
 
 def load(folder: str | os.PathLike[str], threads: int | None = None) -> CDMF:
     """Open a model that `save` or `cdmf run` wrote."""
-    model = CDMF.of(load_model(Path(folder).expanduser()))
+    model = CDMF.of(load_model(user_path(folder)))
     model.threads = threads
     return model

@@ -76,10 +76,10 @@ def refuse_other_scale(ratings: np.ndarray, scale: Scale) -> None:
             f"These ratings run from {ratings.min():g} to {ratings.max():g}, but the model's run "
             f"from {scale.low:g} to {scale.high:g}. Convert them to its scale, or train afresh."
         )
-    if margin and outside.any():
+    if len(strays := ratings[(ratings < scale.low) | (ratings > scale.high)]):
         log.warning(
-            f"{outside.sum():,} rating(s), such as {ratings[outside][0]:g}, lie far outside the "
-            f"model's {scale.low:g} to {scale.high:g}. They count as they are."
+            f"{len(strays):,} rating(s), such as {strays[0]:g}, lie outside the model's "
+            f"{scale.low:g} to {scale.high:g}. They count as ratings; --missing would skip them."
         )
 
 

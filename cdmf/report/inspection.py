@@ -4,7 +4,6 @@ import copy
 import logging
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -18,6 +17,7 @@ from cdmf.evaluation.run import evaluate
 from cdmf.model.estimator import CDMF, load
 from cdmf.model.naming import listed, titles_of, user_code
 from cdmf.model.questions import ListOptions
+from cdmf.paths import user_path
 from cdmf.report import community_plots, graphs, members, model_plots, opinions, tree_plots
 from cdmf.report.findings import findings_of
 from cdmf.report.labels import SHOWN_TAGS, community_labels, item_names
@@ -127,7 +127,7 @@ class Inspection:
 
     def write_graphml(self, path: PathLike, graph: nx.Graph | None = None) -> None:
         """Write the tree, or a graph such as `network()`, for Gephi or Cytoscape."""
-        graphs.write_graphml(self.tree() if graph is None else graph, Path(path).expanduser())
+        graphs.write_graphml(self.tree() if graph is None else graph, user_path(path))
 
     # Whether they are real
 
@@ -230,7 +230,7 @@ class Inspection:
 
     def write_report(self, path: PathLike, users: Any = ()) -> None:
         """Write all of this as one HTML page, with a section for each of `users`."""
-        write_page(self, Path(path).expanduser(), listed(users))
+        write_page(self, user_path(path), listed(users))
 
     @cached_property
     def _sums(self) -> pd.DataFrame:

@@ -176,3 +176,10 @@ def test_a_run_can_be_repeated_into_the_folder_of_its_data(command, small, out):
     assert json.loads(again.stdout)["data"]["ratings"] == len(small.ratings)
     assert cdmf.load(out).fitted_.has_titles
     assert "export is of the earlier model" in again.stderr
+
+
+def test_a_name_may_begin_with_a_tilde(command, small):
+    small.ratings.to_csv("./~ratings.csv", index=False)
+    assert command("run", "~ratings.csv", "--out", "~no-such-user").exit_code == 0
+    assert command("recommend", "~no-such-user", "--out", "~lists.csv").exit_code == 0
+    assert Path("~lists.csv").is_file()

@@ -11,6 +11,7 @@ from cdmf.data.read_options import ReadOptions
 from cdmf.errors import InputError
 from cdmf.evaluation.options import EvaluationOptions, ListScoring
 from cdmf.options import Options, option
+from cdmf.paths import user_path
 from cdmf.settings import Settings
 from cdmf.training.engines.address import ray_address
 from cdmf.training.resources import Resources
@@ -60,7 +61,7 @@ def command(config: Path | None, **flags: Any) -> None:
         if run.cluster:
             from cdmf.cluster.job import run_on_cluster
 
-            cluster_file = Path(run.cluster).expanduser()
+            cluster_file = user_path(run.cluster)
             summary = run_on_cluster(values, cluster_file, folder, run.overwrite, run.resume)
         else:
             summary = _run_here(values, run, folder)

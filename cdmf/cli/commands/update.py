@@ -10,6 +10,7 @@ from cdmf.cli.output import threads_flag
 from cdmf.data.read_options import ReadOptions
 from cdmf.errors import InputError
 from cdmf.options import Options, option
+from cdmf.paths import user_path
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def command(model: str, data: str, threads: int | None, **flags: Any) -> None:
     from cdmf.model.updating import updated
     from cdmf.report.text import counted
 
-    folder = Path(options.out or model).expanduser()
+    folder = user_path(options.out or model)
     overwrite = options.overwrite or options.out is None
     check_destination(folder, overwrite)
     manifest = _contents(folder / MANIFEST)

@@ -23,6 +23,7 @@ from cdmf.atomic import ARRAYS
 from cdmf.data import named
 from cdmf.errors import InputError
 from cdmf.limits import require_memory
+from cdmf.paths import user_path
 
 RATING_FILES = re.compile(r"u\.data$|.*ratings?(?![a-z])", re.IGNORECASE)
 ITEM_FILES = re.compile(r"u\.item$|(movies?|items|anime|anime_info)\.", re.IGNORECASE)
@@ -95,7 +96,7 @@ def all_files(source: str | os.PathLike) -> list[File]:
             return _unzipped(_in_memory("standard input", sys.stdin.buffer))
         if re.match(r"\w{2,}://", name):
             return _remote_files(name)
-        path = named.fetch(name) if named.is_named(source) else Path(name).expanduser()
+        path = named.fetch(name) if named.is_named(source) else user_path(name)
         if path.is_file():
             return _unzipped(_local(path))
         if path.is_dir() and name:

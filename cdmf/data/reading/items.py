@@ -7,7 +7,6 @@ import logging
 import os
 import re
 import unicodedata
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from cdmf.data.reading.parts import read_parts
 from cdmf.data.reading.rows import good_rows
 from cdmf.data.reading.sheet import Column, Sheet
 from cdmf.errors import InputError
+from cdmf.paths import user_path
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def companion_items(source: Any) -> Any:
     """`source` itself, for `read_items`, if it holds an item file beside its ratings; else None."""
     if not isinstance(source, str | os.PathLike):
         return None
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not (named.is_named(source) or path.is_dir() or path.is_file() or "://" in str(source)):
         return None
     names = [file.base_name for file in all_files(source)]
