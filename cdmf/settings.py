@@ -117,7 +117,7 @@ class Settings(Options):
     )
     blend: float = option(
         None,
-        "fpsg, sampled: the share of each prediction that comes from the default model (0.3).",
+        "fpsg, sampled: the share of each prediction that comes from the default model.",
         within=(0, 1),
     )
     footprint: int = option(None, "Columns that describe who rated what.", within=(1, MAX_RANK))

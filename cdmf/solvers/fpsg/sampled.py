@@ -121,8 +121,11 @@ class SampledForm(RegressedForm):
         """Factors that the ratings cannot settle only add noise, so the rank follows the data."""
         ratings_a_row = len(ratings) / (len(ratings.users) + np.count_nonzero(ratings.item_counts))
         rank = 16 * int(np.clip(round(min(ratings_a_row / 14, len(ratings) / 200_000)), 1, 8))
-        fixed = {"epochs": 200, "step": 0.2, "penalty": 0.0, "pull": 16.0, "blend": 0.3}
-        return fixed | {"rank": rank, "footprint": 120 if rank >= 64 else 56}
+        chosen = {"rank": rank, "penalty": 0.0, "pull": 20.0 if rank > 64 else 16.0}
+        chosen["footprint"] = 120 if rank >= 64 else 56
+        if rank == 16:  # little data leaves much doubt, which takes a longer chain to average out
+            return chosen | {"epochs": 400, "step": 0.1, "blend": 0.45}
+        return chosen | {"epochs": 200, "step": 0.2, "blend": 0.3}
 
     def update(self, epoch: int, squared_error: float, evidence: Sequence[Arrays]) -> None:
         rng, count = stream(self.settings.seed, "priors", epoch), self.scores.nnz
