@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,17 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Where the package's folder is read-only, Numba keeps its cache in the user's cache folder.
     """
-    return numba.njit(cache=True, nogil=True, fastmath=FASTMATH, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, fastmath=FASTMATH, error_model="numpy")(function)
+    compiled._cache = _CheckedCache(function)
+    return compiled
+
+
+class _CheckedCache(FunctionCache):
+    """Processes that compile at once can file one signature's code under another's name."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        found = super().load_overload(signature, context)
+        return found if found and found.signature.args == tuple(signature) else None
 
 
 class _Announcer(event.Listener):

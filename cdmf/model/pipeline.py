@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cdmf.communities.compensation import assign_workers
 from cdmf.communities.partition import find_communities
@@ -17,6 +16,7 @@ from cdmf.data.ratings import Ratings, column_counts, with_values
 from cdmf.data.scale import Scale
 from cdmf.errors import InputError
 from cdmf.limits import require_memory
+from cdmf.model.blas import serial_blas
 from cdmf.model.fitted import Fitted, Part
 from cdmf.progress import Stopwatch
 from cdmf.settings import Settings
@@ -39,8 +39,7 @@ _USERS_A_COMMUNITY = 25  # at least, unless more communities are asked for
 def fit(ratings: Ratings, items: pd.DataFrame | None, settings: Settings, engine: Engine) -> Fitted:
     """`items` is the result of `read_items`."""
     timed = Stopwatch()
-    # BLAS splits sums by its thread count, which would reach the results.
-    with threadpool_limits(1, user_api="blas"):
+    with serial_blas():
         with timed("preparing"):
             ratings = ratings if items is None else _with_catalogue_items(ratings, items)
             settings = resolved(settings, ratings, engine.nodes)
