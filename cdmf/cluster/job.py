@@ -53,6 +53,8 @@ def run_on_cluster(
             run.require_same(identity)
             job = _Job(head, client, run.read_note()["job"])
         else:
+            if run.has_progress() and (earlier := run.read_note().get("job")):
+                _Job(head, client, earlier).abandon()
             job = _Job(head, client, secrets.token_hex(8))
         try:
             if not job.is_alive_or_done():
@@ -152,6 +154,10 @@ class _Job:
             log.info("Stopping the job.")
             self.client.stop_job(self.id)
             self._ended()
+
+    def abandon(self) -> None:
+        self.stop()
+        self._remove()
 
     def fetch(self, landing: Path, folder: Path, overwrite: bool) -> dict[str, Any]:
         report_progress("Fetching the model...")

@@ -180,6 +180,17 @@ def test_a_job_resumes_after_ctrl_c_and_after_its_driver_is_killed(hosts, laptop
     same_as_local("stopped", **LONG)
 
 
+def test_starting_afresh_removes_the_unfinished_job(hosts, laptop):
+    earlier = job_folders(hosts)
+    run = laptop.start(f"{LONG_RUN} {ON_CLUSTER} --out afresh")
+    await_checkpoint(hosts, run)
+    laptop.signal(run)
+    run.communicate(timeout=240)
+    assert job_folders(hosts) != earlier
+    laptop.run(f"cdmf run small.csv --communities 1 {ON_CLUSTER} --out afresh --overwrite")
+    assert job_folders(hosts) == earlier
+
+
 def test_the_job_outlives_a_worker_node_and_its_submitter(hosts, laptop, same_as_local):
     command = f"{LONG_RUN} {ON_CLUSTER} --out survived"
     run = laptop.start(command)
