@@ -20,11 +20,8 @@ from cdmf.threads import available_threads
 
 THREADS = available_threads()
 REPEATS = 5
-OURS = {
-    0.780: {"rank": 32, "epochs": 5, "footprint": 8, "communities": 2},
-    0.775: {"rank": 48, "epochs": 6, "footprint": 8, "communities": 2},
-    0.770: {},
-}
+# Chosen on validation rows.
+OURS = {0.780: {"epochs": 5, "footprint": 24}, 0.775: {"epochs": 6}, 0.770: {}}
 
 
 def our_run(train, test, threads=THREADS, **settings):

@@ -13,7 +13,7 @@ with contextlib.redirect_stdout(sys.stderr):  # it prints where its library is
 # LIBMF's fastest settings found for each RMSE on ML-10M.
 BEST = {
     0.780: {"k": 64, "eta": 0.1, "nr_iters": 5, "penalty": 0.02},
-    0.775: {"k": 128, "eta": 0.05, "nr_iters": 8, "penalty": 0.02},
+    0.775: {"k": 128, "eta": 0.07, "nr_iters": 6, "penalty": 0.02},
     0.770: {"k": 256, "eta": 0.05, "nr_iters": 8, "penalty": 0.02},
 }
 

@@ -3,6 +3,7 @@
 python -m benchmarks.scale
 """
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -16,8 +17,10 @@ if __name__ == "__main__":
             ratings.to_parquet(Path(folder, "ratings.parquet"))
             rows.append({"ratings": len(ratings)})
             del ratings
-            command = "run", "ratings.parquet", "--holdout", 0, "--out", "model", "--overwrite"
+            command = "run", "ratings.parquet", "--holdout=0", "--out=m", "--overwrite", "--json"
             runs = sorted(run_command(*command, folder=folder) for _ in range(3))
+            stages = json.loads(runs[1].printed)["stages"]
             rows[-1] |= {"seconds": runs[1].seconds, "peak MB": max(run.peak_mb for run in runs)}
-            rows[-1]["ratio"] = rows[-1]["seconds"] / rows[0]["seconds"]
+            rows[-1] |= {stage: stages[stage] for stage in ("reading", "footprint", "training")}
+            rows[-1]["ratio"] = rows[-1]["seconds"] / rows[0]["stages"]
     show("Reading, training and saving", rows)

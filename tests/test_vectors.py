@@ -6,6 +6,7 @@ import numba
 import numpy as np
 import pytest
 
+import cdmf
 from cdmf.vectors import as_table, load, prefetch, store, table, total, width_of, zeros
 
 
@@ -35,12 +36,12 @@ def test_an_unpadded_array_is_refused():
         width_of(np.zeros((2, 20), np.float32))
 
 
-def test_kernels_run_without_wide_vector_instructions(small, small_model, tmp_path):
+def test_kernels_run_without_wide_vector_instructions(small, tmp_path):
     script = (
-        "import cdmf; small = cdmf.sample(users=240, items=150); "
-        "print(*cdmf.CDMF().fit(small.ratings, small.items).predict(1, range(1, 11)))"
+        "import cdmf; ratings = cdmf.sample(users=240, items=150).ratings; "
+        "print(*cdmf.CDMF(communities=1).fit(ratings).predict(1, range(1, 11)))"
     )
     baseline_cpu = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | baseline_cpu)
-    expected = small_model.predict(1, range(1, 11))
-    np.testing.assert_allclose(np.array(printed.split(), float), expected, atol=0.2)
+    expected = cdmf.CDMF(communities=1).fit(small.ratings).predict(1, range(1, 11))
+    np.testing.assert_allclose(np.array(printed.split(), float), expected, atol=1e-3)

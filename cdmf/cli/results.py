@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from cdmf.cli.tables import print_table
+from cdmf.cli.tables import print_frame
 from cdmf.data.writing import replacing
 from cdmf.errors import InputError
+from cdmf.paths import user_path
 
 
 def results_folder(out: str | None, usual: str, overwrite: bool) -> Path:
@@ -17,7 +18,7 @@ def results_folder(out: str | None, usual: str, overwrite: bool) -> Path:
     if out is None:
         names = itertools.chain([usual], (f"{usual}-{number}" for number in itertools.count(2)))
         out = next(name for name in names if not os.path.lexists(name))
-    folder = Path(out).expanduser()
+    folder = user_path(out)
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write the results: {existing} is not a writable folder.")
@@ -26,12 +27,9 @@ def results_folder(out: str | None, usual: str, overwrite: bool) -> Path:
     return folder
 
 
-def print_frame(frame: pd.DataFrame) -> None:
+def print_results(frame: pd.DataFrame) -> None:
     """Without its empty columns."""
-    frame = frame.dropna(axis="columns", how="all")
-    cells = frame.convert_dtypes().astype(object)
-    rows = cells.where(cells.notna(), None).to_numpy().tolist()
-    print_table([str(name).replace("_", " ") for name in frame], rows)
+    print_frame(frame.dropna(axis="columns", how="all").convert_dtypes())
 
 
 def published_in_brackets(table: pd.DataFrame) -> pd.DataFrame:

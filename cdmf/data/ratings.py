@@ -43,10 +43,7 @@ class Ratings(Record):
         # Free the table, if nobody else holds it. pyarrow would keep the memory for itself.
         del table
         pa.default_memory_pool().release_unused()
-        ratings = cls.from_codes(users, items, user_codes, item_codes, values, timestamps, threads)
-        if repeats := len(values) - len(ratings):
-            log.warning(f"{repeats:,} ratings repeat a user and item; the latest of each counts.")
-        return ratings
+        return cls.from_codes(users, items, user_codes, item_codes, values, timestamps, threads)
 
     @classmethod
     def from_codes(
@@ -62,6 +59,8 @@ class Ratings(Record):
         """From rows in any order; of a repeated pair the latest stays."""
         shape = (len(users) + 1, len(items) + 1)
         pairs = latest_in_order(user_codes, item_codes, shape, timestamps)
+        if repeats := len(values) - len(pairs.items):
+            log.warning(f"{repeats:,} rating(s) repeat a user and item; the latest of each counts.")
         matrix = csr(pairs.ordered(values, threads), pairs.items, pairs.starts, shape)
         times = None if timestamps is None else pairs.ordered(timestamps, threads)
         return cls(users, items, matrix, times)
@@ -83,7 +82,8 @@ class Ratings(Record):
 
     def positions(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Where in matrix.data each pair of codes is, or -1."""
-        return _find(self.matrix.indptr, self.matrix.indices, users, items)
+        slots, found = find_slots(self.matrix.indptr, self.matrix.indices, users, items)
+        return np.where(found, slots, -1)
 
     def table(self, chosen: Any = slice(None)) -> pd.DataFrame:
         """The chosen ratings (a mask, positions or a slice), in the users' own ids."""
@@ -150,10 +150,11 @@ def _count(codes: np.ndarray, length: int) -> np.ndarray:
 
 
 @kernel
-def _find(
+def find_slots(
     starts: np.ndarray, columns: np.ndarray, users: np.ndarray, items: np.ndarray
-) -> np.ndarray:
-    found = np.empty(len(users), np.int64)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pair is or belongs among the ratings, and whether it is there."""
+    slots, found = np.empty(len(users), np.int64), np.empty(len(users), np.bool_)
     for pair in range(len(users)):
         low, end = np.int64(starts[users[pair]]), np.int64(starts[users[pair] + 1])
         high = end
@@ -163,5 +164,5 @@ def _find(
                 low = middle + 1
             else:
                 high = middle
-        found[pair] = low if low < end and columns[low] == items[pair] else -1
-    return found
+        slots[pair], found[pair] = low, low < end and columns[low] == items[pair]
+    return slots, found

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,7 +16,7 @@ from cdmf.evaluation.metrics import breakdowns, rating_metrics, scored_rows
 from cdmf.evaluation.options import ListScoring
 from cdmf.evaluation.splits import Split
 from cdmf.model.derived import Derived
-from cdmf.model.estimator import CDMF
+from cdmf.model.estimator import CDMF, as_model
 from cdmf.model.fitted import Fitted
 from cdmf.progress import Stopwatch
 
@@ -58,12 +59,16 @@ def evaluate_and_fit(
 
 
 def evaluate(
-    model: CDMF, test: Any, top: int | None = None, relevant: float | None = None
+    model: CDMF | str | os.PathLike[str],
+    test: Any,
+    top: int | None = None,
+    relevant: float | None = None,
 ) -> dict[str, Any]:
-    """Score a fitted model on ratings that it did not learn from: a DataFrame, matrix or file.
+    """Score a model, or its folder, on ratings that it has not seen: a table, matrix or file.
 
     With `top`, lists of that length are scored too; a test rating of `relevant` or more is a hit.
     """
+    model = as_model(model)
     fitted, threads, lists = model.fitted_, model.threads_, ListScoring(top, relevant)
     table = read_ratings(test)
     ratings = fitted.ratings

@@ -233,3 +233,9 @@ def load(folder: str | os.PathLike[str], threads: int | None = None) -> CDMF:
     model = CDMF.of(load_model(user_path(folder)))
     model.threads = threads
     return model
+
+
+def as_model(model: CDMF | str | os.PathLike[str]) -> CDMF:
+    if not isinstance(model, CDMF | str | os.PathLike):
+        raise InputError(f"Expected a cdmf model or its folder, not a {type(model).__name__}.")
+    return model if isinstance(model, CDMF) else load(model)

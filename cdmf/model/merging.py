@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from cdmf.compiled import kernel
 from cdmf.data.catalogue import Catalogue
-from cdmf.data.ratings import Ratings, column_counts, csr
+from cdmf.data.ratings import Ratings, column_counts, csr, find_slots
 from cdmf.data.vocabulary import Vocabulary
 from cdmf.threads import thread_map
 
@@ -28,7 +28,7 @@ def merged_ratings(old: Ratings, table: pd.DataFrame, items: Vocabulary, threads
     new = _encoded(table, old.users.extended(table["user"]), items, old.matrix.dtype)
     users, columns, values = new.user_codes(), new.matrix.indices, new.matrix.data
     starts = np.pad(old.matrix.indptr, (0, len(new.users) - len(old.users)), "edge")
-    slots, is_repeat = _slots(starts, old.matrix.indices, users, columns)
+    slots, is_repeat = find_slots(starts, old.matrix.indices, users, columns)
     is_added, replaces = ~is_repeat, np.flatnonzero(is_repeat)
     times = np.full(len(new), np.nan) if new.timestamps is None else new.timestamps
     old_times = old.timestamps
@@ -98,24 +98,7 @@ def _encoded(table: pd.DataFrame, users: Vocabulary, items: Vocabulary, dtype: n
         values = narrow
     times = table["timestamp"].to_numpy(np.float64) if "timestamp" in table else None
     codes = users.lookup(table["user"]), items.lookup(table["item"])
-    ratings = Ratings.from_codes(users, items, *codes, values, times)
-    if repeats := len(table) - len(ratings):
-        log.warning(f"{repeats:,} rating(s) repeat a user and item; the latest of each counts.")
-    return ratings
-
-
-@kernel
-def _slots(
-    starts: np.ndarray, columns: np.ndarray, users: np.ndarray, items: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where each pair is or belongs among the ratings, and whether it is there."""
-    slots, found = np.empty(len(users), np.int64), np.empty(len(users), np.bool_)
-    for pair, user in enumerate(users):
-        row = columns[starts[user] : starts[user + 1]]
-        place = np.searchsorted(row, items[pair])
-        slots[pair] = starts[user] + place
-        found[pair] = place < len(row) and row[place] == items[pair]
-    return slots, found
+    return Ratings.from_codes(users, items, *codes, values, times)
 
 
 @kernel

@@ -14,7 +14,7 @@ from cdmf.communities.similarity import Overlaps, user_network
 from cdmf.data.reading.ratings import read_ratings
 from cdmf.errors import InputError
 from cdmf.evaluation.run import evaluate
-from cdmf.model.estimator import CDMF, load
+from cdmf.model.estimator import CDMF, as_model
 from cdmf.model.naming import listed, titles_of, user_code
 from cdmf.model.questions import ListOptions
 from cdmf.paths import user_path
@@ -38,9 +38,7 @@ def inspect(model: CDMF | PathLike, test: Any = None) -> "Inspection":
 
     Errors are those that `cdmf run` measured, unless `test` gives ratings to score on.
     """
-    if not isinstance(model, CDMF | str | os.PathLike):
-        raise InputError(f"Expected a cdmf model or its folder, not a {type(model).__name__}.")
-    model = copy.copy(model) if isinstance(model, CDMF) else load(model)  # safe from `update`
+    model = copy.copy(as_model(model))  # safe from `update`
     evaluation = model.fitted_.evaluation if test is None else evaluate(model, _unseen(model, test))
     return Inspection(model, evaluation)
 

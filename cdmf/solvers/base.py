@@ -51,10 +51,7 @@ class Problem:
 
 
 class Learner(Protocol):
-    """A solver's half inside a worker. Its methods are called by name, through the team.
-
-    On Ray, the arrays that it is given are read-only.
-    """
+    """A solver's half inside a worker. Its methods are called by name, through the team."""
 
     @property
     def state(self) -> State: ...

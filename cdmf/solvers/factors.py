@@ -1,7 +1,7 @@
 """The predictor of every factorising solver."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -22,9 +22,6 @@ class Factors(Predictor):
     item_factors: np.ndarray
     user_biases: np.ndarray
     item_biases: np.ndarray
-    # Where a prior was learned: features @ prior gives the expected factors, then the bias.
-    user_prior: np.ndarray | None = None
-    item_prior: np.ndarray | None = None
     # Where a solver has no opinion of some rows: masks of them, and the score that they get.
     blank_users: np.ndarray | None = None
     blank_items: np.ndarray | None = None
@@ -51,21 +48,18 @@ class Factors(Predictor):
         )
 
     def blended(self, other: Self, share: float) -> Self:
-        """The model that takes `share` of each score from the other. Both have learned priors."""
+        """The model that takes `share` of each score from the other."""
 
-        def mixed(name: str, column: Any = ...) -> np.ndarray:
-            return (1 - share) * getattr(self, name)[column] + share * getattr(other, name)[column]
-
-        def joined(name: str, end: int | None = None) -> np.ndarray:
-            own, others = getattr(self, name)[:, :end], getattr(other, name)[:, :end]
+        def joined(own: np.ndarray, others: np.ndarray) -> np.ndarray:
             return np.hstack([(1 - share) ** 0.5 * own, share**0.5 * others])
 
-        fields: dict[str, Any] = {}
-        for side in ("user", "item"):
-            factors, biases, prior = f"{side}_factors", f"{side}_biases", f"{side}_prior"
-            fields[factors], fields[biases] = joined(factors), mixed(biases)
-            fields[prior] = np.column_stack([joined(prior, -1), mixed(prior, np.s_[:, -1])])
-        return dataclasses.replace(self, **fields)
+        return dataclasses.replace(
+            self,
+            user_factors=joined(self.user_factors, other.user_factors),
+            item_factors=joined(self.item_factors, other.item_factors),
+            user_biases=(1 - share) * self.user_biases + share * other.user_biases,
+            item_biases=(1 - share) * self.item_biases + share * other.item_biases,
+        )
 
     def scores(self, users: np.ndarray, items: np.ndarray, threads: int = 1) -> np.ndarray:
         scores = np.empty(len(users), np.float32)

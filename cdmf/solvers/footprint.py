@@ -27,10 +27,6 @@ class Footprint(Record):
     strengths: np.ndarray  # the singular values
     item_weights: np.ndarray
 
-    def exposure(self) -> np.ndarray:
-        """Items x columns: users @ exposure.T says how likely a user is to rate an item."""
-        return self.basis / self.item_weights[:, None]
-
     def of_users(self, matrix: sp.csr_array) -> np.ndarray:
         """The footprints of any rows of ratings."""
         weights = _power(np.diff(matrix.indptr), -0.5)

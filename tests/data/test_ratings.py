@@ -21,7 +21,7 @@ def test_the_latest_of_a_repeated_pair_counts(seed, dated, caplog):
     expected = in_time.drop_duplicates(["user", "item"], keep="last").sort_values(["user", "item"])
     ratings = Ratings.from_table(table)
     np.testing.assert_array_equal(ratings.table(), expected)
-    assert f"{len(table) - len(expected)} ratings repeat" in caplog.text
+    assert f"{len(table) - len(expected)} rating(s) repeat" in caplog.text
     assert ratings.item_counts.tolist() == [*expected["item"].value_counts().sort_index(), 0]
 
 

@@ -1,6 +1,8 @@
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -55,3 +57,14 @@ def test_damage_and_newer_formats_are_named(small_model, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(manifest | {"cdmf_format": 99}))
     with pytest.raises(cdmf.InputError, match="format 99"):
         cdmf.load(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["default", "accurate", "isolated", "qgscd", "pmf", "item-knn"])
+def test_models_saved_in_format_1_keep_opening(kind, tmp_path):
+    """The archive holds models of a tiny sample, and their predictions. Never regenerate it."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1.tar.xz"), tmp_path, filter="data")
+    model, expected = cdmf.load(tmp_path / kind), pd.read_csv(tmp_path / f"{kind}.csv")
+    found = model.predict_table(expected["user"], expected["item"])
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-4)
+    assert model.recommend(1, n=3)["title"].str.startswith("Sample film").all()
+    assert cdmf.evaluate(tmp_path / kind, expected[:3])["rmse"] < 1e-4

@@ -1,7 +1,12 @@
+import re
+
+import llvmlite.binding as llvm
+import numba
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from cdmf.compiled import FASTMATH
 from cdmf.solvers.fpsg.grid import Grid, _predecessors
 from cdmf.solvers.fpsg.kernels import BIAS, BIAS_STEP, KEEP, STEP, Rows, sweep
 from cdmf.solvers.strips import Strips, exchange
@@ -52,6 +57,19 @@ def test_the_sweep_matches_plain_sgd(rank):
     assert errors.sum() == pytest.approx(squared, rel=1e-4)
     for found, expected in zip([*fast[0], *fast[1]], [*slow[0], *slow[1]], strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_the_sweep_compiles_to_vector_instructions_for_arm():
+    _, _, grid, [blocks] = random_grid(0, workers=1, bands=1)
+    users, items = (random_rows(np.random.default_rng(0), count, 64) for count in (30, 40))
+    fresh = numba.njit(fastmath=FASTMATH, _nrt=False)(sweep.py_func)  # without x86's own atomics
+    fresh(grid.entries, blocks, users, items, np.zeros(1), width_of(users.factors))
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine()
+    module = llvm.parse_assembly(fresh.inspect_llvm(fresh.signatures[0]))
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    assert re.search(r"fmla\s+v\d+\.4s", machine.emit_assembly(module))
 
 
 @pytest.mark.parametrize(("workers", "bands"), [(1, 4), (3, 2), (8, 1), (16, 50)])

@@ -13,6 +13,7 @@ from cdmf.errors import InputError
 from cdmf.evaluation.options import EvaluationOptions
 from cdmf.evaluation.trial_options import TrialOptions, grid_trials
 from cdmf.options import Options, as_toml, option
+from cdmf.paths import user_path
 from cdmf.settings import Settings
 from cdmf.training.resources import Resources
 
@@ -97,18 +98,18 @@ def command(config: Path | None, out: str | None, overwrite: bool | None, **flag
 
 
 def _print(comparison: "Comparison") -> None:
-    from cdmf.cli.results import print_frame
+    from cdmf.cli.results import print_results
 
     table = comparison.table.sort_values("rmse", kind="stable")
     shown = table[[*comparison.varied, "rmse", "rmse_std", "mae", "accuracy", "seconds"]]
     as_typed = {name: shown[name].astype("string") for name in comparison.varied}
-    print_frame(shown.assign(**as_typed))
+    print_results(shown.assign(**as_typed))
 
 
 def _local(sources: dict[str, str | None]) -> dict[str, str]:
     """Those that are files here, by their full paths. An address may hold a password."""
     named = {name: str(source) for name, source in sources.items() if source}
-    paths = {name: Path(text).expanduser() for name, text in named.items() if "://" not in text}
+    paths = {name: user_path(text) for name, text in named.items() if "://" not in text}
     return {name: str(path.resolve()) for name, path in paths.items() if path.exists()}
 
 

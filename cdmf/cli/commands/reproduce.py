@@ -63,12 +63,12 @@ def command(paper: str, data: str | None, **flags: Any) -> None:
 
 
 def _present(exhibit: "Exhibit", folder: Path) -> None:
-    from cdmf.cli.results import print_frame, published_in_brackets, save_figure
+    from cdmf.cli.results import print_results, published_in_brackets, save_figure
     from cdmf.data.writing import write_table
     from cdmf.report.comparisons import chart_plot
 
     click.echo(f"{exhibit.title}\nThe paper: {exhibit.paper}\n")
-    print_frame(published_in_brackets(exhibit.table).rename(index=str).reset_index())
+    print_results(published_in_brackets(exhibit.table).rename(index=str).reset_index())
     write_table(exhibit.table.reset_index(), folder / f"{exhibit.name}.csv")
     if exhibit.chart:
         save_figure(chart_plot(exhibit.title, exhibit.chart), folder / f"{exhibit.name}.png")

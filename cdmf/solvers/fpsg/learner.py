@@ -11,7 +11,7 @@ from cdmf.solvers.fpsg.grid import Grid
 from cdmf.solvers.fpsg.kernels import Rows, sweep
 from cdmf.solvers.fpsg.plain import Arrays, Side
 from cdmf.solvers.strips import Strips
-from cdmf.vectors import as_table, width_of
+from cdmf.vectors import width_of
 
 
 class Strip(NamedTuple):
@@ -43,8 +43,6 @@ class FpsgLearner:
 
     def visit(self, strip: Strip) -> Strip:
         items = strip.rows
-        if not items.factors.flags.writeable:
-            items = Rows(as_table(items.factors), items.scalars.copy())
         blocks, errors = self.schedule[strip.number], self.squared_errors[strip.number]
         users, width = self.users.rows, width_of(items.factors)
 
@@ -52,7 +50,7 @@ class FpsgLearner:
             sweep(self.grid.entries, blocks[some], users, items, errors[some], width)
 
         self.grid.run(sweep_blocks, self.threads)
-        return Strip(strip.number, items)
+        return strip
 
     def come_home(self, strip: Strip) -> tuple[float, Arrays, Arrays]:
         for own, travelled in zip(self.items.rows, strip.rows, strict=True):

@@ -1,6 +1,5 @@
 """What the learned and sampled priors share: a row's centre is a regression on its features."""
 
-import dataclasses
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
@@ -85,9 +84,7 @@ class RegressedForm(Form):
     def predictor(self, users: Arrays, items: Arrays) -> Factors:
         if self.scores is not self.problem.scores:
             self._add_biases_of_excess(users, items)
-        user_prior, item_prior = (prior["coefficients"] for prior in self.priors)
-        learned = factors_of(users, items)
-        return dataclasses.replace(learned, user_prior=user_prior, item_prior=item_prior)
+        return factors_of(users, items)
 
     def _add_biases_of_excess(self, users: Arrays, items: Arrays) -> None:
         excess = self.problem.scores.data - self.scores.data
