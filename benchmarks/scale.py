@@ -22,5 +22,5 @@ if __name__ == "__main__":
             stages = json.loads(runs[1].printed)["stages"]
             rows[-1] |= {"seconds": runs[1].seconds, "peak MB": max(run.peak_mb for run in runs)}
             rows[-1] |= {stage: stages[stage] for stage in ("reading", "footprint", "training")}
-            rows[-1]["ratio"] = rows[-1]["seconds"] / rows[0]["stages"]
+            rows[-1]["ratio"] = rows[-1]["seconds"] / rows[0]["seconds"]
     show("Reading, training and saving", rows)
