@@ -92,7 +92,7 @@ def _matrix_market_sheet(name: str, data: bytes) -> Sheet:
         if layout != "coordinate" or field not in ("real", "integer"):
             raise ValueError(f"ratings are 'coordinate real', and this is '{layout} {field}'")
         require_memory(entries * 32, f"Reading {name}")
-        matrix = scipy.io.mmread(io.BytesIO(data))
+        matrix = scipy.io.mmread(io.BytesIO(data), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise InputError(f"Cannot read {name} as Matrix Market: {error}") from error
     return _sparse_sheet(name, matrix, first_id=1)
