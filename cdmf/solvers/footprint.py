@@ -34,8 +34,8 @@ class Footprint(Record):
 
     def of_items(self, raters: sp.csr_array, user_counts: np.ndarray) -> np.ndarray:
         """The footprints of some items, each given as a row of its ratings."""
-        weights = _power(np.diff(raters.indptr), -0.5), _power(user_counts, 0.25)
-        sums = Weighted(raters, *weights, pattern=True).times(self.users)
+        of_raters, of_items = _rater_weights(user_counts, np.diff(raters.indptr))
+        sums = Weighted(raters, of_items, of_raters, pattern=True).times(self.users)
         return sums * reciprocal(self.strengths)
 
 
@@ -44,16 +44,11 @@ def find_footprint(ratings: Ratings, rank: int, seed: int, threads: int) -> Foot
     rated = Weighted(ratings.matrix, _power(ratings.user_counts, -0.5), item_weights, True, threads)
     passes = 3 if len(ratings) < _MANY_RATINGS else 2
     users, strengths, basis = truncated_svd(rated, rank, passes, stream(seed, "footprint"))
-    items = item_footprints(ratings.matrix, users, strengths, threads)
+    raters = Weighted(
+        ratings.matrix, *_rater_weights(ratings.user_counts, ratings.item_counts), True, threads
+    )
+    items = raters.transposed_times(users) * reciprocal(strengths)
     return Footprint(users, items, basis, strengths, item_weights)
-
-
-def item_footprints(
-    matrix: sp.csr_array, users: np.ndarray, strengths: np.ndarray, threads: int = 1
-) -> np.ndarray:
-    """Each item's footprint, from those of the users who rated it."""
-    weights = _power(np.diff(matrix.indptr), 0.25), _power(column_counts(matrix), -0.5)
-    return Weighted(matrix, *weights, True, threads).transposed_times(users) * reciprocal(strengths)
 
 
 def features(
@@ -65,6 +60,13 @@ def features(
         commonest = np.sort(np.argsort(-column_counts(tags), kind="stable")[:_MOST_TAGS])
         columns.append(tags[:, commonest].toarray())
     return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
+def _rater_weights(
+    user_counts: np.ndarray, item_counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """An item's footprint is a sum of its raters'. These weigh each user, and each item's sum."""
+    return _power(user_counts, 0.25), _power(item_counts, -0.5)
 
 
 def _power(counts: np.ndarray, exponent: float) -> np.ndarray:
