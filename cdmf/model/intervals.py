@@ -29,10 +29,12 @@ def intervals(
     coverage = _USUAL_COVERAGE if coverage is None else coverage
     if not 0 < coverage < 1:
         raise InputError(f"The coverage must lie between 0 and 1, such as 0.9, not {coverage}.")
+    if not has_intervals(fitted):
+        raise InputError("Only a Bayesian model gives intervals. Use --preset accurate.")
     scores, variances = np.empty((2, len(users)))
     for part, chosen in fitted.by_part(users):
-        if not has_intervals(fitted) or (unsure := part.factors.uncertainty) is None:
-            raise InputError("Only a Bayesian model gives intervals. Use --preset accurate.")
+        unsure = part.factors.uncertainty
+        assert unsure is not None
         distinct, which = np.unique(users[chosen], return_inverse=True)
         user_doubts = doubts(fitted.ratings.user_counts[distinct], unsure.user_priors)
         pieces = spans(len(distinct), _USERS_AT_ONCE)

@@ -9,7 +9,7 @@ from cdmf.records import Record
 
 @dataclasses.dataclass(frozen=True)
 class Uncertainty(Record):
-    """A score's variance is about noise * (1 + the user's doubt + the item's)."""
+    """Doubts are in units of the noise. `model/intervals.py` makes a score's variance of them."""
 
     noise: float
     user_priors: np.ndarray  # how many ratings the prior is worth, for each factor and the bias
